@@ -1,0 +1,1 @@
+"""MD-Gram for GraphGym."""

@@ -1,0 +1,1 @@
+"""Graphs, domains, splits and negatives."""

@@ -1,0 +1,54 @@
+"""Sparse adjacency matrices, and a product with them that differentiates any number of times."""
+
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.data.graph import Graph
+
+
+def csr(edge_index: Tensor, values: Tensor, size: int) -> Tensor:
+    """A square CSR matrix from entries in any order, built without waiting for the device."""
+    keys, order = (edge_index[0] * size + edge_index[1]).sort()
+    starts = torch.searchsorted(keys, torch.arange(size + 1, device=keys.device) * size)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        return torch.sparse_csr_tensor(
+            starts.int(),
+            edge_index[1][order].int(),
+            values[order],
+            (size, size),
+            check_invariants=False,
+        )
+
+
+def gcn_matrix(graph: Graph, dtype: torch.dtype = torch.float32) -> Tensor:
+    r""":math:`\hat{D}^{-1/2} (A + I) \hat{D}^{-1/2}`."""
+    loops = torch.arange(graph.num_nodes, device=graph.device).expand(2, -1)
+    index = torch.cat([graph.edge_index, loops], dim=1)
+    scale = (graph.degrees().to(dtype) + 1).rsqrt()
+    return csr(index, scale[index[0]] * scale[index[1]], graph.num_nodes)
+
+
+def product(matrix: Tensor, x: Tensor) -> Tensor:
+    """``matrix @ x`` without gradients, and without the zero fill and copy that ``@`` makes."""
+    out = x.new_empty(matrix.size(0), x.size(1))
+    return torch.addmm(out, matrix, x.detach().contiguous(), beta=0, out=out)
+
+
+class _Propagate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor, x: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return product(matrix, x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        return None, propagate(ctx.matrix, grad)
+
+
+def propagate(matrix: Tensor, x: Tensor) -> Tensor:
+    """``matrix @ x`` for a symmetric CSR matrix, which is its own transpose in every gradient."""
+    return _Propagate.apply(matrix, x)

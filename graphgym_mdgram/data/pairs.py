@@ -1,0 +1,58 @@
+"""Unordered node pairs as integer keys, and exact sampling from the pairs outside a set."""
+
+import torch
+from torch import Tensor
+
+
+def count_pairs(num_nodes: int) -> int:
+    return num_nodes * (num_nodes - 1) // 2
+
+
+def to_keys(pairs: Tensor) -> Tensor:
+    """Number the pairs ``[2, ...]`` of distinct nodes: ``u < v`` gets ``v (v - 1) / 2 + u``."""
+    low, high = torch.minimum(pairs[0], pairs[1]), torch.maximum(pairs[0], pairs[1])
+    return high * (high - 1) // 2 + low
+
+
+def from_keys(keys: Tensor) -> Tensor:
+    """Invert :func:`to_keys`. Exact up to 2**25 nodes."""
+    high = ((1 + (1 + 8 * keys.double()).sqrt()) / 2).long()
+    return torch.stack([keys - high * (high - 1) // 2, high])
+
+
+def canonical(edge_index: Tensor) -> Tensor:
+    """Each undirected edge once, as ``u < v`` in key order, without self loops."""
+    edge_index = edge_index.long()
+    return from_keys(to_keys(edge_index[:, edge_index[0] != edge_index[1]]).unique())
+
+
+def both_ways(edges: Tensor) -> Tensor:
+    return torch.cat([edges, edges.flip(0)], dim=1)
+
+
+def contains(sorted_keys: Tensor, keys: Tensor) -> Tensor:
+    """Which of ``keys`` are in ``sorted_keys``."""
+    if len(sorted_keys) == 0:
+        return torch.zeros_like(keys, dtype=torch.bool)
+    at = torch.searchsorted(sorted_keys, keys).clamp_(max=len(sorted_keys) - 1)
+    return sorted_keys[at] == keys
+
+
+class NonEdges:
+    """The pairs of distinct nodes outside ``edges``, addressed by rank.
+
+    Sampling ranks needs no rejection, so it is exact on dense graphs and never waits for the
+    device. ``edges`` must hold each pair once.
+    """
+
+    def __init__(self, edges: Tensor, num_nodes: int) -> None:
+        keys = to_keys(edges).sort().values
+        self._free_before = keys - torch.arange(len(keys), device=keys.device)
+        self.size = count_pairs(num_nodes) - len(keys)
+
+    def at(self, ranks: Tensor) -> Tensor:
+        return from_keys(ranks + torch.searchsorted(self._free_before, ranks, right=True))
+
+    def sample(self, *shape: int) -> Tensor:
+        """Uniform pairs ``[2, *shape]``, with replacement."""
+        return self.at(torch.randint(self.size, shape, device=self._free_before.device))

@@ -1,0 +1,38 @@
+"""Errors that users can act on."""
+
+import difflib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """A file, setting or argument is wrong. The message names the cause."""
+
+
+class DivergedError(FloatingPointError):
+    """Training or adaptation produced a number that is not finite."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
+    """The error for a mistyped name, with the nearest valid one."""
+    names = sorted(map(str, choices))
+    by_lower = {choice.lower(): choice for choice in names}
+    message = f"Unknown {kind} '{name}'."
+    for nearest in difflib.get_close_matches(str(name).lower(), by_lower, n=1):
+        message += f" Did you mean '{by_lower[nearest]}'?"
+    if 0 < len(names) <= 30:
+        message += f" Choose from: {', '.join(names)}."
+    return InputError(message)
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """For commands: turn an expected failure into one message and a non-zero exit."""
+    try:
+        yield
+    except (InputError, DivergedError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)

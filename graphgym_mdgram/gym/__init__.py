@@ -1,0 +1,1 @@
+"""The GraphGym side: the only package that reads the global ``cfg``."""

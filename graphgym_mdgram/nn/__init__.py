@@ -1,0 +1,1 @@
+"""Neural building blocks that run many tasks as one batch."""

@@ -1,0 +1,45 @@
+"""Typed settings. Each field's help and limits are written once, and become a config key."""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+from graphgym_mdgram.errors import InputError, unknown
+
+_LIMITS = {
+    "at_least": operator.ge,
+    "above": operator.gt,
+    "at_most": operator.le,
+    "below": operator.lt,
+}
+
+
+def option(default: Any, help: str, choices: Sequence[str] = (), **limits: float) -> Any:
+    """A settings field. ``limits`` are any of ``at_least``, ``above``, ``at_most``, ``below``."""
+    return field(default=default, metadata={"help": help, "choices": choices, "limits": limits})
+
+
+def check_limits(key: str, value: float, **limits: float) -> None:
+    if not math.isfinite(value):
+        raise InputError(f"{key} must be a finite number, not {value}.")
+    for name, bound in limits.items():
+        if not _LIMITS[name](value, bound):
+            raise InputError(f"{key} must be {name.replace('_', ' ')} {bound}, not {value}.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A group of options, checked on construction."""
+
+    group: ClassVar[str]
+    """The name of the config group, which is also a method's ``model.type``."""
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            key, value = f"{self.group}.{spec.name}", getattr(self, spec.name)
+            if spec.metadata["choices"] and value not in spec.metadata["choices"]:
+                raise unknown(key, value, spec.metadata["choices"])
+            if spec.metadata["limits"]:
+                check_limits(key, value, **spec.metadata["limits"])

@@ -1,0 +1,1 @@
+"""Optimal transport between graphs: empirical vectors, barycenter and critics."""
