@@ -1,6 +1,5 @@
 """What a method may see of a graph, and what is held out from it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -84,7 +83,7 @@ class Target:
     name: str
     graph: Graph
     val: HeldOut
-    test: Mapping[str, HeldOut]
+    test: dict[str, HeldOut]
 
 
 def to_device(value: T, device: torch.device) -> T:

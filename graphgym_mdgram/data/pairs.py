@@ -56,3 +56,13 @@ class NonEdges:
     def sample(self, *shape: int) -> Tensor:
         """Uniform pairs ``[2, *shape]``, with replacement."""
         return self.at(torch.randint(self.size, shape, device=self._free_before.device))
+
+
+def spread_sample(size: int, shape: tuple[int, ...], device: torch.device) -> Tensor:
+    """Uniform indices below ``size``, one from each equal stretch along the last dimension.
+
+    A sample at least as long as ``size`` thus covers nearly everything, like a full batch.
+    """
+    count = shape[-1]
+    jitter = torch.randint(size, shape, device=device)
+    return (torch.arange(count, device=device) * size + jitter) // max(count, 1)

@@ -1,0 +1,1 @@
+"""Link-prediction methods behind one interface: meta-train, adapt, score."""

@@ -1,0 +1,65 @@
+"""The interface that every method implements."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from graphgym_mdgram.data.graph import Graph, Source
+from graphgym_mdgram.nn.link import Parts
+from graphgym_mdgram.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+Scorer = Callable[[], list[Tensor]]
+"""Scores fixed pairs of each graph with the model as it is at the time of the call."""
+
+
+class Adaptation:
+    """A method at work on some graphs, of which it has seen the known edges alone."""
+
+    learns = True
+    """Whether :meth:`step` changes anything."""
+
+    def step(self) -> None:
+        """Take one update on every graph."""
+        raise NotImplementedError
+
+    def scorer(self, pairs: Sequence[Tensor]) -> Scorer:
+        """Prepare to score one ``[2, P]`` tensor for each graph. Higher means more likely."""
+        raise NotImplementedError
+
+
+class MetaLearner(nn.Module):
+    """A method's meta-training on given sources. Its parameters include the method's."""
+
+    lr_scale = 1.0
+    """The outer learning rate, as a multiple of the optimizer's own."""
+
+    def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
+        """Train for one epoch; return ``loss`` and any other scalars to log."""
+        raise NotImplementedError
+
+    def validate(self) -> list[Tensor]:
+        """Adapt to each source, and score its ``val.pairs``."""
+        raise NotImplementedError
+
+
+class Method(nn.Module, Generic[S]):
+    """Its ``state_dict`` is all that passes from meta-training to an unseen domain."""
+
+    settings_type: ClassVar[type[Settings]]
+
+    def __init__(self, settings: S, parts: Parts) -> None:
+        super().__init__()
+        self.settings, self.parts = settings, parts
+
+    def meta_learner(self, sources: Sequence[Source]) -> MetaLearner | None:
+        """``None`` for a method that learns nothing from other domains."""
+        return None
+
+    def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
+        raise NotImplementedError
+
+

@@ -1,0 +1,235 @@
+"""MAML and fine-tuning over any link network: the engine of MD-Gram and of its baselines."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from graphgym_mdgram.data.features import node_features
+from graphgym_mdgram.data.graph import Graph, Source
+from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method, Scorer
+from graphgym_mdgram.methods.episodes import EpisodeSampler
+from graphgym_mdgram.nn.backbone import Weights
+from graphgym_mdgram.nn.batch import GraphBatch, chunks
+from graphgym_mdgram.nn.link import Examples, LinkNetwork
+from graphgym_mdgram.nn.transform import autoencode
+from graphgym_mdgram.settings import Settings, option
+
+
+@dataclass(frozen=True)
+class FineTuneSettings(Settings):
+    dim: int = option(64, "Width d of the common feature space.", at_least=1)
+    latent: int = option(16, "Width of a node's code.", at_least=1)
+    finetune_lr: float = option(0.005, "Adam's rate on the target.", above=0)
+    finetune_edges: int = option(
+        4096, "Known edges, and as many non-edges, in an update on the target.", at_least=1
+    )
+
+
+@dataclass(frozen=True)
+class MamlSettings(FineTuneSettings):
+    inner_steps: int = option(10, "Inner steps t on the support set.", at_least=0)
+    inner_lr: float = option(0.005, "Rate of the inner steps (alpha 2).", above=0)
+    second_order: bool = option(True, "Differentiate through the inner steps.")
+    episode_edges: int = option(
+        512, "Edges, and as many non-edges, in an inner step or a query set.", at_least=1
+    )
+    lr_scale: float = option(1.0, "Outer rate, as a multiple of `optim.base_lr`.", above=0)
+
+
+S = TypeVar("S", bound=FineTuneSettings)
+
+
+def inner_loop(
+    weights: Weights, losses: Iterable[Callable[[Weights], Tensor]], lr: float, second_order: bool
+) -> Weights:
+    """Eq. 12 for all tasks. Each loss is a sum over tasks, so each task gets its own gradient."""
+    for loss in losses:
+        grads = torch.autograd.grad(
+            loss(weights), list(weights.values()), create_graph=second_order, materialize_grads=True
+        )
+        steps = zip(weights.items(), grads, strict=True)
+        weights = {name: torch.add(weight, grad, alpha=-lr) for (name, weight), grad in steps}
+    return weights
+
+
+class Inputs(nn.Module):
+    """Each graph's features, through that graph's own map to the common width."""
+
+    def __init__(self, features: list[Tensor], maps: Iterable[nn.Module]) -> None:
+        super().__init__()
+        self.features, self.maps = features, nn.ModuleList(maps).to(features[0].device)
+
+    def forward(self) -> list[Tensor]:
+        return [transform(x) for transform, x in zip(self.maps, self.features, strict=True)]
+
+
+class GradientMethod(Method[S]):
+    """A method that fine-tunes :attr:`network` on the target."""
+
+    network: LinkNetwork[Any]
+
+    def inputs(self, graphs: Sequence[Graph]) -> Inputs:
+        """By default, an autoencoder equalises the feature widths."""
+        codes = [autoencode(node_features(graph), self.settings.dim) for graph in graphs]
+        return Inputs(codes, (nn.Identity() for _ in graphs))
+
+    def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
+        return FineTuning(self, graphs, self.inputs(graphs))
+
+
+class Maml(MetaLearner):
+    """Algorithm 1 without the transport, which a subclass adds through :meth:`penalty`."""
+
+    def __init__(
+        self, method: GradientMethod[Any], sources: Sequence[Source], chunk_nodes: int | None = None
+    ) -> None:
+        super().__init__()
+        self.method, self.sources = method, list(sources)
+        self.settings: MamlSettings = method.settings
+        self.lr_scale = self.settings.lr_scale
+        self.graphs = [source.graph for source in sources]
+        self.inputs = method.inputs(self.graphs)
+        self.chunks = chunks(self.graphs, chunk_nodes)
+        self.samplers = [
+            EpisodeSampler(
+                GraphBatch([self.graphs[task] for task in tasks]),
+                self.settings.episode_edges,
+                method.network.noise_channels,
+                [sources[task].query for task in tasks],
+            )
+            for tasks in self.chunks
+        ]
+
+    def penalty(self, embeddings: list[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """A term to add to the mean query loss, and figures to log."""
+        return embeddings[0].new_zeros(()), {}
+
+    def query_loss(self, x: Tensor, sampler: EpisodeSampler) -> Tensor:
+        """The sum of a batch's query losses after the inner loop."""
+        network, settings = self.method.network, self.settings
+        *support, query = sampler.draw(max(settings.inner_steps, 1), with_query=True)
+        context = network.context(x, sampler.batch)
+        weights = self._adapted(context, support, settings.second_order)
+        return network.loss(weights, context, query, support[-1])
+
+    def backward(self) -> dict[str, Tensor]:
+        """Accumulate the gradient of Eq. 14 over the task count, one batch of tasks at a time."""
+        embeddings = self.inputs()
+        penalty, figures = self.penalty(embeddings)
+        loss, link = penalty.detach(), penalty
+        for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
+            x = sampler.batch.pad([embeddings[task] for task in tasks])
+            leaf = x.detach().requires_grad_(x.requires_grad)
+            share = self.query_loss(leaf, sampler) / len(self.sources)
+            share.backward()  # frees this batch's graph before the next is built
+            loss = loss + share.detach()
+            if leaf.grad is not None:
+                link = link + torch.dot(x.flatten(), leaf.grad.flatten())
+        if link.requires_grad:
+            link.backward()
+        return {"loss": loss, **figures}
+
+    def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
+        optimizer.zero_grad()
+        figures = self.backward()
+        optimizer.step()
+        return figures
+
+    def validate(self) -> list[Tensor]:
+        network, scores = self.method.network, {}
+        with torch.no_grad():
+            embeddings = self.inputs()
+        for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
+            support = sampler.draw(max(self.settings.inner_steps, 1))
+            with torch.no_grad():
+                x = sampler.batch.pad([embeddings[task] for task in tasks])
+                context = network.context(x, sampler.batch)
+            weights = self._adapted(context, support, second_order=False)
+            predict = _predictor(network, weights, context, support[-1])
+            for place, task in enumerate(tasks):
+                scores[task] = predict(place, self.sources[task].val.pairs)
+        return [scores[task] for task in range(len(self.sources))]
+
+    def _adapted(self, context: Any, support: list[Examples], second_order: bool) -> Weights:
+        network = self.method.network
+        losses = (
+            partial(network.loss, context=context, examples=examples, support=examples)
+            for examples in support[: self.settings.inner_steps]
+        )
+        start = network.initial_weights(context)
+        return inner_loop(start, losses, self.settings.inner_lr, second_order)
+
+
+class FineTuning(Adaptation):
+    """Adam on each graph's copy of the weights, jointly with its feature map if that learns."""
+
+    def __init__(
+        self, method: GradientMethod[Any], graphs: Sequence[Graph], inputs: Inputs
+    ) -> None:
+        self.network, self.inputs, self.chunks = method.network, inputs, chunks(graphs)
+        settings: FineTuneSettings = method.settings
+        self.batches = [GraphBatch([graphs[task] for task in tasks]) for tasks in self.chunks]
+        self.samplers = [
+            EpisodeSampler(batch, settings.finetune_edges, self.network.noise_channels)
+            for batch in self.batches
+        ]
+        self.maps = list(inputs.parameters())
+        self.contexts = self._contexts()
+        self.weights = [
+            {name: w.detach().clone().requires_grad_() for name, w in start.items()}
+            for start in map(self.network.initial_weights, self.contexts)
+        ]
+        self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
+        self.tuned = [*self.maps, *(w for weights in self.weights for w in weights.values())]
+        self.optimizer = torch.optim.Adam(self.tuned, settings.finetune_lr, fused=True)
+        self._predictors: list[Callable[[int, Tensor], Tensor]] = []
+
+    def _contexts(self) -> list[Any]:
+        with torch.set_grad_enabled(bool(self.maps)):
+            embeddings = self.inputs()
+            return [
+                self.network.context(batch.pad([embeddings[task] for task in tasks]), batch)
+                for tasks, batch in zip(self.chunks, self.batches, strict=True)
+            ]
+
+    def step(self) -> None:
+        self.optimizer.zero_grad()
+        for weights, context, examples in self._states():
+            self.network.loss(weights, context, examples, examples).backward(inputs=self.tuned)
+        self.optimizer.step()
+        self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
+        self._predictors = []
+        if self.maps:
+            self.contexts = self._contexts()
+
+    def _states(self) -> Iterable[tuple[Weights, Any, Examples]]:
+        return zip(self.weights, self.contexts, self.examples, strict=True)
+
+    def scorer(self, pairs: Sequence[Tensor]) -> Scorer:
+        def score() -> list[Tensor]:
+            if not self._predictors:
+                self._predictors = [_predictor(self.network, *state) for state in self._states()]
+            scores = {
+                task: predict(place, pairs[task])
+                for tasks, predict in zip(self.chunks, self._predictors, strict=True)
+                for place, task in enumerate(tasks)
+            }
+            return [scores[task] for task in range(len(pairs))]
+
+        return score
+
+
+def _predictor(
+    network: LinkNetwork[Any], weights: Weights, context: Any, support: Examples
+) -> Callable[[int, Tensor], Tensor]:
+    """The network's predictor, without dropout or gradients."""
+    network.eval()
+    with torch.no_grad():
+        predict = network.predictor(weights, context, support)
+    network.train()
+    return torch.no_grad()(predict)

@@ -1,0 +1,76 @@
+"""The backbone interface: one GNN layer, run on every task with that task's own weights."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch_geometric.data import Data
+
+from graphgym_mdgram.nn.batch import GraphBatch
+
+Weights = dict[str, Tensor]
+"""Parameters by name, each with a leading dimension over the tasks."""
+
+Film = tuple[Tensor, Tensor]
+"""A scale and a shift ``[T, 1, C]`` for a layer's output."""
+
+
+def task_weights(module: nn.Module, tasks: int) -> Weights:
+    """Every task's view of the module's parameters; gradients flow back to the module."""
+    return {name: p.expand(tasks, *p.shape) for name, p in module.named_parameters()}
+
+
+class Backbone(nn.Module):
+    """A layer to call through ``functional_call`` with :data:`Weights`."""
+
+    def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        """The work that needs no weights. For the first layer, once serves every inner step."""
+        return x
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        raise NotImplementedError
+
+
+BackboneFactory = Callable[[int, int], Backbone]
+
+
+class BatchedGCN(Backbone):
+    r""":math:`P X W + b` for all tasks in one sparse and one batched product."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, out_channels)))
+        self.bias = nn.Parameter(torch.zeros(1, out_channels))
+
+    def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        return batch.propagate(x)
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        weight: Tensor = self.weight.expand(batch.size, -1, -1)
+        bias: Tensor = self.bias
+        if film is not None:  # modulating the weights is the same, and far less work
+            weight, bias = weight * film[0], bias * film[0] + film[1]
+        return torch.baddbmm(bias, prepared, weight)
+
+
+class PerTask(Backbone):
+    """Any GraphGym layer, which maps a ``Data`` to a ``Data``, run one task at a time."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+        self._dims = {name: p.dim() for name, p in layer.named_parameters()}
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        rows = {
+            name: p.unbind() if p.dim() > self._dims[name] else [p] * batch.size
+            for name, p in self.layer.named_parameters()
+        }
+        outputs = []
+        for task, (x, graph) in enumerate(zip(batch.unpad(prepared), batch.graphs, strict=True)):
+            weights = {name: values[task] for name, values in rows.items()}
+            data = Data(x=x, edge_index=graph.edge_index)
+            outputs.append(functional_call(self.layer, weights, data).x)
+        out = batch.pad(outputs)
+        return out if film is None else torch.addcmul(film[1], out, film[0])

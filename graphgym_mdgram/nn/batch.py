@@ -1,0 +1,77 @@
+"""Several graphs as one padded batch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphgym_mdgram.data.adjacency import gcn_matrix, propagate
+from graphgym_mdgram.data.graph import Graph
+
+CHUNK_NODES = {"cpu": 2**14, "cuda": 2**19}
+"""Padded nodes in one batch. It bounds memory, and on a CPU keeps activations in the cache."""
+
+
+class GraphBatch:
+    """``T`` graphs padded to ``N`` nodes. Node values are ``[T, N, C]``; pairs are ``[2, T, M]``."""
+
+    def __init__(self, graphs: Sequence[Graph]) -> None:
+        self.graphs = list(graphs)
+        self.size, self.width = len(graphs), max(graph.num_nodes for graph in graphs)
+        self.device = graphs[0].device
+        self.offsets = torch.arange(self.size, device=self.device)[:, None] * self.width
+        self._matrices: dict[torch.dtype, Tensor] = {}
+
+    @cached_property
+    def union(self) -> Graph:
+        """The disjoint union, with the padding as isolated nodes."""
+        edges = [graph.edges + task * self.width for task, graph in enumerate(self.graphs)]
+        return Graph(self.size * self.width, torch.cat(edges, dim=1))
+
+    @cached_property
+    def share(self) -> Tensor:
+        """``[T, 1, N]``: one over the node count at real nodes, zero at the padding."""
+        counts = [graph.num_nodes for graph in self.graphs]
+        shares = [torch.full((count, 1), 1 / count, device=self.device) for count in counts]
+        return self.pad(shares).mT.contiguous()
+
+    def pad(self, values: Sequence[Tensor]) -> Tensor:
+        """Stack one ``[..., nodes, C]`` tensor for each graph."""
+        gaps = [self.width - value.size(-2) for value in values]
+        return torch.stack(
+            [F.pad(v, (0, 0, 0, gap)) if gap else v for v, gap in zip(values, gaps, strict=True)]
+        )
+
+    def unpad(self, x: Tensor) -> list[Tensor]:
+        return [rows[: graph.num_nodes] for rows, graph in zip(x, self.graphs, strict=True)]
+
+    def mean(self, x: Tensor) -> Tensor:
+        """``[T, 1, C]``: the mean over each graph's own nodes."""
+        return self.share.to(x.dtype) @ x
+
+    def propagate(self, x: Tensor) -> Tensor:
+        """One hop of the block-diagonal GCN matrix."""
+        if x.dtype not in self._matrices:
+            self._matrices[x.dtype] = gcn_matrix(self.union, x.dtype)
+        return propagate(self._matrices[x.dtype], x.flatten(0, 1)).view_as(x)
+
+    def gather(self, x: Tensor, pairs: Tensor) -> tuple[Tensor, ...]:
+        """The values ``[T, M, C]`` at both ends of ``pairs``."""
+        rows = x.flatten(0, 1).index_select(0, (pairs + self.offsets).flatten())
+        return rows.view(*pairs.shape, -1).unbind()
+
+
+def chunks(graphs: Sequence[Graph], limit: int | None = None) -> list[list[int]]:
+    """Group graph indices by size, so that no batch passes ``limit`` or is mostly padding."""
+    limit = limit or CHUNK_NODES.get(graphs[0].device.type, CHUNK_NODES["cpu"])
+    groups: list[list[int]] = []
+    width = 0
+    for index in sorted(range(len(graphs)), key=lambda i: -graphs[i].num_nodes):
+        fits = groups and (len(groups[-1]) + 1) * width <= limit
+        if not fits or 2 * graphs[index].num_nodes < width:
+            groups.append([])
+            width = graphs[index].num_nodes
+        groups[-1].append(index)
+    return groups

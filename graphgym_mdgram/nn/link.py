@@ -1,0 +1,69 @@
+"""The interface between a link-prediction network and the loops that train it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from graphgym_mdgram.nn.backbone import BackboneFactory, BatchedGCN, Weights
+from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.transform import FeatureTransform
+
+C = TypeVar("C")
+
+
+def link_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """The mean loss on edges plus the mean loss on as many non-edges, as in PyG's ``GAE``."""
+    return 2 * F.binary_cross_entropy_with_logits(logits, labels)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The exchangeable pieces of a model. Under GraphGym they come from its registries."""
+
+    transform: Callable[[int, int, int], nn.Module] = FeatureTransform
+    backbone: BackboneFactory = BatchedGCN
+    activation: Callable[[], nn.Module] = nn.ReLU
+    loss: Callable[[Tensor, Tensor], Tensor] = link_loss
+    hidden: int = 32
+    layers: int = 2
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One step's draws: ``pairs [2, T, 2M]``, edges first, and ``noise [T, N, C]``."""
+
+    pairs: Tensor
+    noise: Tensor
+
+    @property
+    def labels(self) -> Tensor:
+        _, tasks, count = self.pairs.shape
+        is_edge = torch.arange(count, device=self.pairs.device) < count // 2
+        return is_edge.to(self.noise.dtype).expand(tasks, -1)
+
+
+class LinkNetwork(nn.Module, Generic[C]):
+    """A network whose every task has weights of its own, and a context of type ``C``."""
+
+    noise_channels = 0
+    """Standard normal numbers that a loss needs for each node."""
+
+    def context(self, x: Tensor, batch: GraphBatch) -> C:
+        raise NotImplementedError
+
+    def initial_weights(self, context: C) -> Weights:
+        raise NotImplementedError
+
+    def loss(self, weights: Weights, context: C, examples: Examples, support: Examples) -> Tensor:
+        """The sum of the tasks' losses on ``examples``. Prototype methods need ``support``."""
+        raise NotImplementedError
+
+    def predictor(
+        self, weights: Weights, context: C, support: Examples
+    ) -> Callable[[int, Tensor], Tensor]:
+        """A function from a task's place in the batch and pairs ``[2, P]`` to logits."""
+        raise NotImplementedError

@@ -1,0 +1,96 @@
+"""The variational graph autoencoder that MD-Gram and most baselines adapt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film, Weights, task_weights
+from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.gating import Gated, Signature
+from graphgym_mdgram.nn.link import Examples, LinkNetwork, Parts
+
+MAX_LOG_STD = 10.0
+
+
+@dataclass(frozen=True)
+class Context:
+    """What stays fixed while a batch of tasks adapts."""
+
+    batch: GraphBatch
+    prepared: Tensor
+    films: list[Film] | None
+
+
+class Encoder(nn.Module):
+    """A stack of backbone layers; returns the output of each."""
+
+    def __init__(self, layers: list[Backbone], activation: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.first, self.rest = layers[0], nn.ModuleList(layers[1:])
+        self.activation = activation
+
+    def forward(self, context: Context) -> list[Tensor]:
+        batch, films = context.batch, context.films or [None] * (1 + len(self.rest))
+        outputs = [self.first(context.prepared, batch, films[0])]
+        for layer, film in zip(self.rest, films[1:], strict=True):
+            assert isinstance(layer, Backbone)
+            outputs.append(layer(layer.prepare(self.activation(outputs[-1]), batch), batch, film))
+        return outputs
+
+
+class VGAE(LinkNetwork[Context]):
+    """The last layer gives mu and the log deviation; a pair's logit is an inner product.
+
+    With ``signature_channels``, a signature gates every layer. The inner loop adapts the layers
+    and their gates, but not the signature network.
+    """
+
+    def __init__(
+        self, parts: Parts, in_channels: int, latent: int, signature_channels: int = 0
+    ) -> None:
+        super().__init__()
+        self.widths = [parts.hidden] * (parts.layers - 1) + [2 * latent]
+        layers = [parts.backbone(a, b) for a, b in pairwise([in_channels, *self.widths])]
+        self._first_propagates = isinstance(layers[0], BatchedGCN)
+        self.signature = None
+        if signature_channels:
+            self.signature = Signature(in_channels, signature_channels, self.widths)
+            layers = [Gated(*pair) for pair in zip(layers, self.widths, strict=True)]
+        self.encoder = Encoder(layers, parts.activation())
+        self.link_loss, self.noise_channels = parts.loss, latent
+
+    def context(self, x: Tensor, batch: GraphBatch) -> Context:
+        prepared, films = self.encoder.first.prepare(x, batch), None
+        if self.signature is not None:
+            films = self.signature(prepared if self._first_propagates else batch.propagate(x), batch)
+        return Context(batch, prepared, films)
+
+    def initial_weights(self, context: Context) -> Weights:
+        return task_weights(self.encoder, context.batch.size)
+
+    def posterior(self, weights: Weights, context: Context) -> tuple[Tensor, Tensor]:
+        mu, log_std = functional_call(self.encoder, weights, (context,))[-1].chunk(2, dim=-1)
+        return mu, log_std
+
+    def loss(
+        self, weights: Weights, context: Context, examples: Examples, support: Examples
+    ) -> Tensor:
+        batch = context.batch
+        mu, log_std = self.posterior(weights, context)
+        log_std = log_std.clamp(max=MAX_LOG_STD)
+        std = log_std.exp()
+        left, right = batch.gather(torch.addcmul(mu, std, examples.noise), examples.pairs)
+        # The mean KL over nodes, divided by the node count as in Kipf and Welling (2016).
+        terms = batch.mean(0.5 * (mu * mu + std * std) - log_std) - 0.5
+        kl = (terms * batch.share[..., :1]).sum()
+        return self.link_loss((left * right).sum(-1), examples.labels) * batch.size + kl
+
+    def predictor(
+        self, weights: Weights, context: Context, support: Examples
+    ) -> Callable[[int, Tensor], Tensor]:
+        mu = self.posterior(weights, context)[0].contiguous()
+        return lambda task, pairs: (mu[task][pairs[0]] * mu[task][pairs[1]]).sum(-1)
