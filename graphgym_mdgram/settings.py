@@ -16,9 +16,15 @@ _LIMITS = {
 }
 
 
-def option(default: Any, help: str, choices: Sequence[str] = (), **limits: float) -> Any:
-    """A settings field. ``limits`` are any of ``at_least``, ``above``, ``at_most``, ``below``."""
-    return field(default=default, metadata={"help": help, "choices": choices, "limits": limits})
+def option(
+    default: Any, help: str, choices: Sequence[str] = (), test_time: bool = False, **limits: float
+) -> Any:
+    """A settings field. ``limits`` are any of ``at_least``, ``above``, ``at_most``, ``below``.
+
+    A ``test_time`` option has no effect on meta-training, so runs that differ in it can share one.
+    """
+    metadata = {"help": help, "choices": choices, "test_time": test_time, "limits": limits}
+    return field(default=default, metadata=metadata)
 
 
 def check_limits(key: str, value: float, **limits: float) -> None:

@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor
 
@@ -52,3 +54,9 @@ class _Propagate(torch.autograd.Function):
 def propagate(matrix: Tensor, x: Tensor) -> Tensor:
     """``matrix @ x`` for a symmetric CSR matrix, which is its own transpose in every gradient."""
     return _Propagate.apply(matrix, x)
+
+
+def scipy_adjacency(graph: Graph) -> scipy.sparse.csr_array:
+    rows, columns = graph.edge_index.int().cpu().numpy()
+    ones = np.ones(len(rows), dtype=np.float32)
+    return scipy.sparse.csr_array((ones, (rows, columns)), shape=(graph.num_nodes,) * 2)

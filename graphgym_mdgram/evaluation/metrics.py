@@ -11,7 +11,7 @@ from torch import Tensor
 def _rivals(positives: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
     """For each positive, how many of its negatives score higher, and how many at least as high."""
     ordered, values = negatives.sort().values, positives.contiguous()
-    if negatives.dim() == 2:
+    if negatives.dim() > positives.dim():
         values = values[:, None]
     count = negatives.size(-1)
     higher = count - torch.searchsorted(ordered, values, right=True).flatten()
@@ -21,6 +21,12 @@ def _rivals(positives: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
 def auc(positives: Tensor, negatives: Tensor) -> Tensor:
     higher, at_least = _rivals(positives, negatives)
     return 1 - (higher + at_least).mean() / (2 * negatives.size(-1))
+
+
+def mean_auc(logits: Tensor) -> Tensor:
+    """The mean AUC of the rows of ``[T, 2M]``, each ``M`` positives and then ``M`` negatives."""
+    positives, negatives = logits.detach().chunk(2, dim=1)
+    return auc(positives, negatives).to(logits.dtype)
 
 
 def average_precision(positives: Tensor, negatives: Tensor) -> Tensor:

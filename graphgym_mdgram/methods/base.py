@@ -1,8 +1,9 @@
 """The interface that every method implements."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -31,6 +32,28 @@ class Adaptation:
         raise NotImplementedError
 
 
+class Fit(Protocol):
+    """A model of one graph."""
+
+    def step(self) -> None: ...
+
+    def score(self, pairs: Tensor) -> Tensor: ...
+
+
+class PerGraph(Adaptation):
+    """The adaptation of a method that fits each graph on its own."""
+
+    def __init__(self, fits: Sequence[Fit]) -> None:
+        self.fits = fits
+
+    def step(self) -> None:
+        for fit in self.fits:
+            fit.step()
+
+    def scorer(self, pairs: Sequence[Tensor]) -> Scorer:
+        return torch.no_grad()(lambda: [f.score(p) for f, p in zip(self.fits, pairs, strict=True)])
+
+
 class MetaLearner(nn.Module):
     """A method's meta-training on given sources. Its parameters include the method's."""
 
@@ -38,7 +61,7 @@ class MetaLearner(nn.Module):
     """The outer learning rate, as a multiple of the optimizer's own."""
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
-        """Train for one epoch; return ``loss`` and any other scalars to log."""
+        """Train for one epoch; return ``loss``, the query sets' ``auc`` and any other scalars to log."""
         raise NotImplementedError
 
     def validate(self) -> list[Tensor]:
@@ -62,4 +85,6 @@ class Method(nn.Module, Generic[S]):
     def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
         raise NotImplementedError
 
-
+    def diagnostics(self, examples: Mapping[str, Graph]) -> dict[str, Any]:
+        """JSON to store beside the results, given one graph of each domain."""
+        return {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -11,6 +10,7 @@ from torch.optim import Optimizer
 
 from graphgym_mdgram.data.features import node_features
 from graphgym_mdgram.data.graph import Graph, Source
+from graphgym_mdgram.evaluation.metrics import mean_auc
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method, Scorer
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.nn.backbone import Weights
@@ -24,9 +24,9 @@ from graphgym_mdgram.settings import Settings, option
 class FineTuneSettings(Settings):
     dim: int = option(64, "Width d of the common feature space.", at_least=1)
     latent: int = option(16, "Width of a node's code.", at_least=1)
-    finetune_lr: float = option(0.005, "Adam's rate on the target.", above=0)
+    finetune_lr: float = option(0.003, "Adam's rate on the target.", test_time=True, above=0)
     finetune_edges: int = option(
-        4096, "Known edges, and as many non-edges, in an update on the target.", at_least=1
+        4096, "Known edges, and as many non-edges, in an update on the target.", test_time=True, at_least=1
     )
 
 
@@ -45,12 +45,14 @@ S = TypeVar("S", bound=FineTuneSettings)
 
 
 def inner_loop(
-    weights: Weights, losses: Iterable[Callable[[Weights], Tensor]], lr: float, second_order: bool
+    network: LinkNetwork[Any], context: Any, support: list[Examples], lr: float, second_order: bool
 ) -> Weights:
-    """Eq. 12 for all tasks. Each loss is a sum over tasks, so each task gets its own gradient."""
-    for loss in losses:
+    """Eq. 12 for all tasks. The loss is a sum over tasks, so each task gets its own gradient."""
+    weights = network.initial_weights(context)
+    for examples in support:
+        loss, _ = network.loss(weights, context, examples, examples)
         grads = torch.autograd.grad(
-            loss(weights), list(weights.values()), create_graph=second_order, materialize_grads=True
+            loss, list(weights.values()), create_graph=second_order, materialize_grads=True
         )
         steps = zip(weights.items(), grads, strict=True)
         weights = {name: torch.add(weight, grad, alpha=-lr) for (name, weight), grad in steps}
@@ -109,8 +111,8 @@ class Maml(MetaLearner):
         """A term to add to the mean query loss, and figures to log."""
         return embeddings[0].new_zeros(()), {}
 
-    def query_loss(self, x: Tensor, sampler: EpisodeSampler) -> Tensor:
-        """The sum of a batch's query losses after the inner loop."""
+    def query_loss(self, x: Tensor, sampler: EpisodeSampler) -> tuple[Tensor, Tensor]:
+        """The sum of a batch's query losses after the inner loop, and the logits, edges first."""
         network, settings = self.method.network, self.settings
         *support, query = sampler.draw(max(settings.inner_steps, 1), with_query=True)
         context = network.context(x, sampler.batch)
@@ -121,18 +123,20 @@ class Maml(MetaLearner):
         """Accumulate the gradient of Eq. 14 over the task count, one batch of tasks at a time."""
         embeddings = self.inputs()
         penalty, figures = self.penalty(embeddings)
-        loss, link = penalty.detach(), penalty
+        loss, link, logits = penalty.detach(), penalty, []
         for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
             x = sampler.batch.pad([embeddings[task] for task in tasks])
             leaf = x.detach().requires_grad_(x.requires_grad)
-            share = self.query_loss(leaf, sampler) / len(self.sources)
+            total, batch_logits = self.query_loss(leaf, sampler)
+            logits.append(batch_logits.detach())
+            share = total / len(self.sources)
             share.backward()  # frees this batch's graph before the next is built
             loss = loss + share.detach()
             if leaf.grad is not None:
                 link = link + torch.dot(x.flatten(), leaf.grad.flatten())
         if link.requires_grad:
             link.backward()
-        return {"loss": loss, **figures}
+        return {"loss": loss, "auc": mean_auc(torch.cat(logits)), **figures}
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
         optimizer.zero_grad()
@@ -156,13 +160,8 @@ class Maml(MetaLearner):
         return [scores[task] for task in range(len(self.sources))]
 
     def _adapted(self, context: Any, support: list[Examples], second_order: bool) -> Weights:
-        network = self.method.network
-        losses = (
-            partial(network.loss, context=context, examples=examples, support=examples)
-            for examples in support[: self.settings.inner_steps]
-        )
-        start = network.initial_weights(context)
-        return inner_loop(start, losses, self.settings.inner_lr, second_order)
+        steps, lr = support[: self.settings.inner_steps], self.settings.inner_lr
+        return inner_loop(self.method.network, context, steps, lr, second_order)
 
 
 class FineTuning(Adaptation):
@@ -200,7 +199,7 @@ class FineTuning(Adaptation):
     def step(self) -> None:
         self.optimizer.zero_grad()
         for weights, context, examples in self._states():
-            self.network.loss(weights, context, examples, examples).backward(inputs=self.tuned)
+            self.network.loss(weights, context, examples, examples)[0].backward(inputs=self.tuned)
         self.optimizer.step()
         self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
         self._predictors = []

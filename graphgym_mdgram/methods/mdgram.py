@@ -1,7 +1,8 @@
 """MD-Gram (Lin et al., AAAI 2023). ``docs/method.md`` maps each equation to its code."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,7 @@ from graphgym_mdgram.settings import option
 from graphgym_mdgram.transport.barycenter import barycenter
 from graphgym_mdgram.transport.clouds import Clouds, sample_clouds
 from graphgym_mdgram.transport.critic import Critics
+from graphgym_mdgram.transport.diagnostics import describe_alignment
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class MDGramSettings(MamlSettings):
     )
     gnn_enhancement: bool = option(True, "Off: no signature and no gating (Table 4).")
     edge_vectors: bool = option(True, "Off: clouds hold node vectors only (Table 4).")
-    preprocess: bool = option(True, "Off: the target's phi starts at random (Table 4).")
+    preprocess: bool = option(True, "Off: the target's phi starts at random (Table 4).", test_time=True)
 
     transform_hidden: int = option(128, "Hidden width of phi.", at_least=1)
     signature_dim: int = option(32, "Width of the graph signature.", at_least=1)
@@ -48,9 +50,9 @@ class MDGramSettings(MamlSettings):
     critic_clip: float = option(0.05, "Bound on a critic's weights.", above=0)
     critic_steps: int = option(20, "Ascent steps r of each fresh critic.", at_least=1)
     critic_lr: float = option(0.001, "Adam's rate for the critics (alpha 1).", above=0)
-    preprocess_steps: int = option(40, "Steps of the target's phi on Eq. 9.", at_least=0)
-    preprocess_critic_steps: int = option(5, "Critic steps before each of those.", at_least=1)
-    preprocess_lr: float = option(0.0005, "Adam's rate for phi in the preprocess.", above=0)
+    preprocess_steps: int = option(40, "Steps of the target's phi on Eq. 9.", test_time=True, at_least=0)
+    preprocess_critic_steps: int = option(5, "Critic steps before each of those.", test_time=True, at_least=1)
+    preprocess_lr: float = option(0.0005, "Adam's rate for phi in the preprocess.", test_time=True, above=0)
 
     @property
     def aligns(self) -> bool:
@@ -119,6 +121,17 @@ class MDGram(GradientMethod[MDGramSettings]):
         if self.settings.aligns and self.settings.preprocess:
             self.align(inputs, graphs)
         return FineTuning(self, graphs, inputs)
+
+    def diagnostics(self, examples: Mapping[str, Graph]) -> dict[str, Any]:
+        """Each domain's cloud before and after the preprocess, for the report's picture."""
+        if not self.settings.aligns:
+            return {}
+        graphs = list(examples.values())
+        inputs = self.inputs(graphs)
+        before = self.clouds(inputs(), graphs).detach()
+        self.align(inputs, graphs)
+        after = self.clouds(inputs(), graphs).detach()
+        return {"alignment": describe_alignment(list(examples), before, after, self.centre)}
 
 
 class JointLearner(Maml):

@@ -52,15 +52,28 @@ class LinkNetwork(nn.Module, Generic[C]):
     noise_channels = 0
     """Standard normal numbers that a loss needs for each node."""
 
+    def __init__(self, parts: Parts) -> None:
+        super().__init__()
+        self.link_loss = parts.loss
+
     def context(self, x: Tensor, batch: GraphBatch) -> C:
         raise NotImplementedError
 
     def initial_weights(self, context: C) -> Weights:
         raise NotImplementedError
 
-    def loss(self, weights: Weights, context: C, examples: Examples, support: Examples) -> Tensor:
-        """The sum of the tasks' losses on ``examples``. Prototype methods need ``support``."""
+    def forward(
+        self, weights: Weights, context: C, examples: Examples, support: Examples
+    ) -> tuple[Tensor, Tensor | float]:
+        """Logits ``[T, 2M]``, and a penalty summed over tasks. Prototypes come from ``support``."""
         raise NotImplementedError
+
+    def loss(
+        self, weights: Weights, context: C, examples: Examples, support: Examples
+    ) -> tuple[Tensor, Tensor]:
+        """The sum of the tasks' losses, and the logits."""
+        logits, penalty = self(weights, context, examples, support)
+        return self.link_loss(logits, examples.labels) * len(logits) + penalty, logits
 
     def predictor(
         self, weights: Weights, context: C, support: Examples

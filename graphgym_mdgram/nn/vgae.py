@@ -52,7 +52,7 @@ class VGAE(LinkNetwork[Context]):
     def __init__(
         self, parts: Parts, in_channels: int, latent: int, signature_channels: int = 0
     ) -> None:
-        super().__init__()
+        super().__init__(parts)
         self.widths = [parts.hidden] * (parts.layers - 1) + [2 * latent]
         layers = [parts.backbone(a, b) for a, b in pairwise([in_channels, *self.widths])]
         self._first_propagates = isinstance(layers[0], BatchedGCN)
@@ -61,7 +61,7 @@ class VGAE(LinkNetwork[Context]):
             self.signature = Signature(in_channels, signature_channels, self.widths)
             layers = [Gated(*pair) for pair in zip(layers, self.widths, strict=True)]
         self.encoder = Encoder(layers, parts.activation())
-        self.link_loss, self.noise_channels = parts.loss, latent
+        self.noise_channels = latent
 
     def context(self, x: Tensor, batch: GraphBatch) -> Context:
         prepared, films = self.encoder.first.prepare(x, batch), None
@@ -76,9 +76,9 @@ class VGAE(LinkNetwork[Context]):
         mu, log_std = functional_call(self.encoder, weights, (context,))[-1].chunk(2, dim=-1)
         return mu, log_std
 
-    def loss(
+    def forward(
         self, weights: Weights, context: Context, examples: Examples, support: Examples
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor | float]:
         batch = context.batch
         mu, log_std = self.posterior(weights, context)
         log_std = log_std.clamp(max=MAX_LOG_STD)
@@ -87,7 +87,7 @@ class VGAE(LinkNetwork[Context]):
         # The mean KL over nodes, divided by the node count as in Kipf and Welling (2016).
         terms = batch.mean(0.5 * (mu * mu + std * std) - log_std) - 0.5
         kl = (terms * batch.share[..., :1]).sum()
-        return self.link_loss((left * right).sum(-1), examples.labels) * batch.size + kl
+        return (left * right).sum(-1), kl
 
     def predictor(
         self, weights: Weights, context: Context, support: Examples

@@ -1,0 +1,97 @@
+"""An experiment's folder: resumed if it holds the same run, otherwise set aside, never deleted."""
+
+import json
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+from torch_geometric.graphgym.config import cfg
+
+from graphgym_mdgram.atomic import write_text
+from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.gym.config import BOOKKEEPING, nest, stated
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+MANIFEST = "run.json"
+_PREVIOUS, _LOCK = "previous", ".lock"
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The experiment's ``config`` by dotted keys, planned ``seeds``, ``data`` digest and state."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        return None
+    try:
+        manifest = json.loads(path.read_text())
+        version = manifest["format"]
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}. Delete it to start afresh.") from error
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version}; this version reads {FORMAT}. Upgrade.")
+    return manifest
+
+
+def write_manifest(folder: Path, seeds: list[int], data: str, finished: bool) -> None:
+    manifest = {"format": FORMAT, "finished": finished, "seeds": seeds, "data": data}
+    write_text(folder / MANIFEST, json.dumps(manifest | {"config": stated()}))
+
+
+def write_config(folder: Path) -> None:
+    write_text(folder / cfg.cfg_dest, yaml.safe_dump(nest(stated())))
+
+
+def changed_keys(manifest: dict[str, Any]) -> list[str]:
+    before, now = manifest["config"], json.loads(json.dumps(stated()))
+    return [key for key in before.keys() & now.keys() - set(BOOKKEEPING) if before[key] != now[key]]
+
+
+@contextmanager
+def open_experiment(folder: Path, seeds: list[int], data: str) -> Iterator[None]:
+    """Hold the folder for this run. ``data`` is a digest of what the first seed loads."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another run is writing to {folder}. Choose another out_dir.") from None
+    with lock:
+        if not _continues(folder, data):
+            _set_aside(folder)
+        write_manifest(folder, seeds, data, finished=False)
+        write_config(folder)
+        yield
+        write_manifest(folder, seeds, data, finished=True)
+
+
+def _continues(folder: Path, data: str) -> bool:
+    manifest = read_manifest(folder)
+    if manifest is None:
+        return False
+    changes = sorted(changed_keys(manifest)) or ["the data"] * (manifest["data"] != data)
+    if changes and cfg.train.auto_resume:
+        raise InputError(
+            f"Cannot resume {folder}, because this has changed: {', '.join(changes)}. "
+            "Undo that, or set train.auto_resume False to start again and keep the old results."
+        )
+    return not changes and (cfg.train.auto_resume or not manifest["finished"])
+
+
+def _set_aside(folder: Path) -> None:
+    earlier = [path for path in folder.iterdir() if path.name not in (_PREVIOUS, _LOCK)]
+    if not earlier:
+        return
+    (folder / _PREVIOUS).mkdir(exist_ok=True)
+    stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S_")
+    archive = Path(tempfile.mkdtemp(prefix=stamp, dir=folder / _PREVIOUS))
+    archive.chmod(folder.stat().st_mode)
+    # The manifest goes first, so that a half-moved folder is never taken for a run to resume.
+    for path in sorted(earlier, key=lambda path: path.name != MANIFEST):
+        path.rename(archive / path.name)
+    log.info("Earlier results moved to %s", archive)

@@ -1,0 +1,35 @@
+"""Everything that ``import graphgym_mdgram`` registers with GraphGym."""
+
+from typing import Any, TypeVar
+
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.register import register_config, register_network
+
+from graphgym_mdgram.data.domains import DomainSettings
+from graphgym_mdgram.evaluation.meta_testing import AdaptSettings
+from graphgym_mdgram.gym import loader, loops, parts  # noqa: F401  (they register on import)
+from graphgym_mdgram.gym.any_network import AnyNetworkSettings
+from graphgym_mdgram.gym.config import register_group, set_train_keys
+from graphgym_mdgram.gym.methods import METHODS
+from graphgym_mdgram.gym.network import MethodNetwork
+from graphgym_mdgram.methods.base import Method
+from graphgym_mdgram.methods.mdgram import MDGram
+
+M = TypeVar("M", bound=type[Method[Any]])
+
+
+def register_method(method_type: M) -> M:
+    """Make a method a ``model.type`` with a config group, both named as its settings' group."""
+    name = method_type.settings_type.group
+    register_network(name, MethodNetwork)
+    register_group(method_type.settings_type)
+    METHODS[name] = method_type
+    return method_type
+
+
+register_config("mdgram_train", set_train_keys)
+set_train_keys(cfg)
+for _settings in (DomainSettings, AdaptSettings, AnyNetworkSettings):
+    register_group(_settings)
+for _method in (MDGram,):
+    register_method(_method)
