@@ -1,6 +1,7 @@
 """Sparse adjacency matrices, and a product with them that differentiates any number of times."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,16 @@ def product(matrix: Tensor, x: Tensor) -> Tensor:
     return torch.addmm(out, matrix, x.detach().contiguous(), beta=0, out=out)
 
 
+def smooth(matrix: Tensor, x: Tensor, hops: int, restart: float = 0.0) -> Tensor:
+    """``hops`` products; with ``restart``, the power iteration of personalised PageRank."""
+    out = x
+    for _ in range(hops):
+        out = product(matrix, out)
+        if restart:
+            out.lerp_(x, restart)
+    return out
+
+
 class _Propagate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, x: Tensor) -> Tensor:
@@ -60,3 +71,11 @@ def scipy_adjacency(graph: Graph) -> scipy.sparse.csr_array:
     rows, columns = graph.edge_index.int().cpu().numpy()
     ones = np.ones(len(rows), dtype=np.float32)
     return scipy.sparse.csr_array((ones, (rows, columns)), shape=(graph.num_nodes,) * 2)
+
+
+def shared_neighbours(graph: Graph, pairs: Tensor) -> Iterator[scipy.sparse.csr_array]:
+    """Blocks of the ``[P, N]`` matrix that marks each pair's common neighbours."""
+    adjacency, ends = scipy_adjacency(graph), pairs.cpu().numpy()
+    work = np.diff(adjacency.indptr)[ends].sum(0).cumsum() // 2**24  # hubs make long rows
+    for u, v in np.split(ends, np.flatnonzero(np.diff(work)) + 1, axis=1):
+        yield adjacency[u] * adjacency[v]

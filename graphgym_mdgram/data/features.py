@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import gcn_matrix, product
+from graphgym_mdgram.data.adjacency import gcn_matrix, smooth
 from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.seeding import seeded
 
@@ -36,6 +36,5 @@ def node_features(graph: Graph) -> Tensor:
         return graph.x
     with seeded("structural features"):
         codes = torch.randn(graph.num_nodes, STRUCTURAL_WIDTH - 1).to(graph.device)
-    matrix = gcn_matrix(graph)
-    x = torch.cat([product(matrix, product(matrix, codes)), graph.degrees().log1p()[:, None]], 1)
+    x = torch.cat([smooth(gcn_matrix(graph), codes, 2), graph.degrees().log1p()[:, None]], 1)
     return (x - x.mean(0)) / x.std(0).clamp(min=1e-6)

@@ -49,6 +49,29 @@ def generated_domain(name: str, count: int = 5) -> list[Graph]:
     return [generate(recipe, rng, int(recipe.nodes * rng.uniform(0.9, 1.1))) for rng in rngs]
 
 
+def random_recipe(rng: np.random.Generator, nodes: int) -> Recipe:
+    """A domain from a wide range: sparse to dense, with telling, useless or no features."""
+
+    def between(low: float, high: float) -> float:
+        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+    degree, kind = between(2.5, 40), rng.random()
+    return Recipe(
+        nodes=nodes,
+        degree=degree,
+        skew=rng.uniform(0.2, 1.5),
+        facets=int(rng.choice([1, 1, 2, 3])),
+        reach=between(0.3, 4) * degree,
+        stray=between(0.01, 0.4),
+        closure=rng.uniform(0, 0.5),
+        opposite=kind < 0.1,
+        bipartite=between(0.03, 0.5) * (kind > 0.88),
+        width=int(between(4, 128)) * (rng.random() > 0.15),
+        noise=between(0.3, 8),
+        binary=rng.random() < 0.2,
+    )
+
+
 def generate(recipe: Recipe, rng: np.random.Generator, num_nodes: int | None = None) -> Graph:
     size = num_nodes or recipe.nodes
     positions = rng.random((recipe.facets, size))

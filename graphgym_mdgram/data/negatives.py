@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import gcn_matrix, product
+from graphgym_mdgram.data.adjacency import gcn_matrix, smooth
 from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.data.pairs import NonEdges, both_ways, contains, from_keys, to_keys
 from graphgym_mdgram.errors import InputError
@@ -65,11 +65,8 @@ def hard_negatives(
         banned[near[1], torch.searchsorted(nodes, near[0].contiguous())] = True
         if (~banned).sum(0).min() < half:
             raise InputError(f"a node has fewer than {half} non-neighbours to use as negatives")
-        pagerank = start
-        for _ in range(10):
-            pagerank = 0.15 * start + 0.85 * product(matrix, pagerank)
         # Two hops of the GCN matrix, less its end scales, weigh shared neighbours by 1 / degree.
-        signals = [product(matrix, product(matrix, start)) * (degrees + 1).sqrt(), pagerank]
+        signals = [smooth(matrix, start, 2) * (degrees + 1).sqrt(), smooth(matrix, start, 10, 0.15)]
         signals += [] if unit is None else [unit @ unit[nodes].T]
         rank = torch.from_numpy(rng.random(start.shape, dtype=np.float32)) + half  # filler
         for signal in signals:

@@ -66,3 +66,14 @@ def spread_sample(size: int, shape: tuple[int, ...], device: torch.device) -> Te
     count = shape[-1]
     jitter = torch.randint(size, shape, device=device)
     return (torch.arange(count, device=device) * size + jitter) // max(count, 1)
+
+
+def rows(x: Tensor, pairs: Tensor) -> Tensor:
+    """``[2, P, C]``: the rows of ``x`` at both ends."""
+    return x.index_select(0, pairs.flatten()).view(2, pairs.size(1), x.size(1))
+
+
+def pair_products(x: Tensor, pairs: Tensor) -> Tensor:
+    """The inner product of each pair's rows, in blocks that stay in the cache."""
+    blocks = pairs.split(max(1, 2**18 // x.size(1)) if x.is_cpu else 2**18, dim=1)
+    return torch.cat([torch.linalg.vecdot(*rows(x, block)) for block in blocks])

@@ -1,6 +1,6 @@
 """Any registered GraphGym network, such as ``gnn``, as a method under our protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,5 +66,5 @@ class _Fit:
         compute_loss(*self._forward("train", pairs, labels.float()))[0].backward()
         self.optimizer.step()
 
-    def score(self, pairs: Tensor) -> Tensor:
-        return self._forward("test", pairs, self.x.new_zeros(pairs.size(1)))[0].flatten()
+    def scorer(self, pairs: Tensor) -> Callable[[], Tensor]:
+        return lambda: self._forward("test", pairs, self.x.new_zeros(pairs.size(1)))[0].flatten()

@@ -13,7 +13,10 @@ from graphgym_mdgram.gym.config import register_group, set_train_keys
 from graphgym_mdgram.gym.methods import METHODS
 from graphgym_mdgram.gym.network import MethodNetwork
 from graphgym_mdgram.methods.base import Method
+from graphgym_mdgram.methods.heuristic import Heuristic
+from graphgym_mdgram.methods.linear_gae import LinearGAE
 from graphgym_mdgram.methods.mdgram import MDGram
+from graphgym_mdgram.methods.ncn import NCN
 
 M = TypeVar("M", bound=type[Method[Any]])
 
@@ -31,5 +34,5 @@ register_config("mdgram_train", set_train_keys)
 set_train_keys(cfg)
 for _settings in (DomainSettings, AdaptSettings, AnyNetworkSettings):
     register_group(_settings)
-for _method in (MDGram,):
+for _method in (MDGram, Heuristic, LinearGAE, NCN):
     register_method(_method)

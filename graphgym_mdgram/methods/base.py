@@ -37,7 +37,7 @@ class Fit(Protocol):
 
     def step(self) -> None: ...
 
-    def score(self, pairs: Tensor) -> Tensor: ...
+    def scorer(self, pairs: Tensor) -> Callable[[], Tensor]: ...
 
 
 class PerGraph(Adaptation):
@@ -51,7 +51,8 @@ class PerGraph(Adaptation):
             fit.step()
 
     def scorer(self, pairs: Sequence[Tensor]) -> Scorer:
-        return torch.no_grad()(lambda: [f.score(p) for f, p in zip(self.fits, pairs, strict=True)])
+        scorers = [fit.scorer(own) for fit, own in zip(self.fits, pairs, strict=True)]
+        return torch.no_grad()(lambda: [score() for score in scorers])
 
 
 class MetaLearner(nn.Module):

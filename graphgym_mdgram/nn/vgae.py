@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from graphgym_mdgram.data.pairs import pair_products
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film, Weights, task_weights
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.gating import Gated, Signature
@@ -93,4 +94,4 @@ class VGAE(LinkNetwork[Context]):
         self, weights: Weights, context: Context, support: Examples
     ) -> Callable[[int, Tensor], Tensor]:
         mu = self.posterior(weights, context)[0].contiguous()
-        return lambda task, pairs: (mu[task][pairs[0]] * mu[task][pairs[1]]).sum(-1)
+        return lambda task, pairs: pair_products(mu[task], pairs)

@@ -1,0 +1,75 @@
+"""Neural Common Neighbor (Wang, Yang and Zhang 2024), trained on the target alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import scipy.sparse
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from graphgym_mdgram.data.adjacency import gcn_matrix, propagate, shared_neighbours
+from graphgym_mdgram.data.features import node_features
+from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.data.pairs import rows
+from graphgym_mdgram.methods.base import Adaptation, Method, PerGraph
+from graphgym_mdgram.methods.masked import MaskedFit, MaskedSettings
+from graphgym_mdgram.settings import option
+
+
+@dataclass(frozen=True)
+class NCNSettings(MaskedSettings):
+    group = "ncn"
+
+    dim: int = option(64, "Width of node vectors and of the MLPs.", at_least=1)
+    hops: int = option(2, "Propagation steps of the encoder.", at_least=1)
+    dropout: float = option(0.3, "Dropout on the features.", at_least=0, below=1)
+    lr: float = option(0.01, "Adam's rate.", above=0)
+
+
+class NCN(Method[NCNSettings]):
+    settings_type = NCNSettings
+
+    def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
+        return PerGraph([NCNFit(graph, self.settings) for graph in graphs])
+
+
+def common_neighbour_sum(graph: Graph, pairs: Tensor) -> Callable[[Tensor], Tensor]:
+    """A function from node vectors to their sum over each pair's common neighbours."""
+    marks = scipy.sparse.vstack(list(shared_neighbours(graph, pairs)), format="csr")
+    nodes, starts = (
+        torch.from_numpy(part).long().to(graph.device) for part in (marks.indices, marks.indptr)
+    )
+    return lambda h: F.embedding_bag(nodes, h, starts, mode="sum", include_last_offset=True)
+
+
+class NCNFit(MaskedFit):
+    """An MLP on the product of the ends' vectors and the sum of their common neighbours'."""
+
+    def __init__(self, graph: Graph, settings: NCNSettings) -> None:
+        super().__init__(graph, settings)
+        dim, self.hops = settings.dim, settings.hops
+        width = node_features(graph).size(1)
+        self.embed = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(width, dim))
+        self.ends, self.shared = (
+            nn.Sequential(nn.Linear(dim, dim), nn.LayerNorm(dim), nn.ReLU()) for _ in range(2)
+        )
+        self.head = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, 1))
+        self.optimizer = torch.optim.Adam(self.to(graph.device).parameters(), settings.lr)
+
+    def _logits(self, graph: Graph, pairs: Tensor, shared: Callable[[Tensor], Tensor]) -> Tensor:
+        h, matrix = self.embed(node_features(graph)), gcn_matrix(graph)
+        own = h
+        for _ in range(self.hops):
+            h = propagate(matrix, h)
+        h = h + 0.1 * own
+        blocks = zip(pairs.split(2**13, dim=1), shared(h).split(2**13), strict=True)
+        joined = (self.ends(torch.mul(*rows(h, p))) + self.shared(total) for p, total in blocks)
+        return torch.cat([self.head(block).flatten() for block in joined])
+
+    def forward(self, graph: Graph, pairs: Tensor) -> Tensor:
+        return self._logits(graph, pairs, common_neighbour_sum(graph, pairs))
+
+    def scorer(self, pairs: Tensor) -> Callable[[], Tensor]:
+        shared = common_neighbour_sum(self.graph, pairs)
+        return lambda: self.eval()._logits(self.graph, pairs, shared)
