@@ -27,6 +27,12 @@ def option(
     return field(default=default, metadata=metadata)
 
 
+def redefault(parent: type["Settings"], name: str, default: Any) -> Any:
+    """An inherited option with another default."""
+    metadata = next(spec.metadata for spec in fields(parent) if spec.name == name)
+    return field(default=default, metadata=metadata)
+
+
 def check_limits(key: str, value: float, **limits: float) -> None:
     if not math.isfinite(value):
         raise InputError(f"{key} must be a finite number, not {value}.")

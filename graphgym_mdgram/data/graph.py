@@ -1,5 +1,6 @@
 """What a method may see of a graph, and what is held out from it."""
 
+import math
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -47,6 +48,12 @@ class Graph:
 
     def with_edges(self, edges: Tensor) -> "Graph":
         return replace(self, edges=edges)
+
+    def without(self, share: float) -> tuple["Graph", Tensor]:
+        """The graph less a random ``share`` of its edges, and those edges in random order."""
+        order = torch.randperm(self.num_edges, device=self.device)
+        hidden, kept = order.tensor_split([math.ceil(share * self.num_edges)])
+        return self.with_edges(self.edges[:, kept.sort().values]), self.edges[:, hidden]
 
 
 @dataclass(frozen=True)

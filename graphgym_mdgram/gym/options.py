@@ -14,6 +14,7 @@ from torch_geometric.graphgym.utils.device import auto_select_device
 from graphgym_mdgram.data.domains import DomainSettings, source_names
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.gym.config import DERIVED, DOMAINS_FORMAT, GROUPS, assign, flatten, read, under
+from graphgym_mdgram.gym.heads import check_stage
 from graphgym_mdgram.gym.methods import METHODS
 from graphgym_mdgram.settings import check_limits
 
@@ -113,6 +114,8 @@ def configure(values: Mapping[str, Any]) -> None:
         read(settings_type)
     cfg.num_threads = min(cfg.num_threads, available_cores())
     assert_cfg(cfg)
+    if cfg.model.type == "gnn":
+        check_stage()
     if cfg.dataset.format == DOMAINS_FORMAT:
         source_names(Path(cfg.dataset.dir), read(DomainSettings))
         if cfg.dataset.task != "link_pred":

@@ -83,6 +83,8 @@ def registered_parts() -> Parts:
         loss=_loss,
         hidden=cfg.gnn.dim_inner,
         layers=cfg.gnn.layers_mp,
+        drop_edge=cfg.gnn_layer.drop_edge,
+        drop_per_layer=cfg.gnn_layer.drop_edge_mode == "per_layer",
     )
     return replace(parts, transform=_Encoder) if cfg.dataset.node_encoder else parts
 

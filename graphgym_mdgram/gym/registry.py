@@ -7,7 +7,7 @@ from torch_geometric.graphgym.register import register_config, register_network
 
 from graphgym_mdgram.data.domains import DomainSettings
 from graphgym_mdgram.evaluation.meta_testing import AdaptSettings
-from graphgym_mdgram.gym import loader, loops, parts  # noqa: F401  (they register on import)
+from graphgym_mdgram.gym import heads, loader, loops, parts, tu_loader  # noqa: F401  (they register on import)
 from graphgym_mdgram.gym.any_network import AnyNetworkSettings
 from graphgym_mdgram.gym.config import register_group, set_train_keys
 from graphgym_mdgram.gym.methods import METHODS
@@ -17,6 +17,14 @@ from graphgym_mdgram.methods.heuristic import Heuristic
 from graphgym_mdgram.methods.linear_gae import LinearGAE
 from graphgym_mdgram.methods.mdgram import MDGram
 from graphgym_mdgram.methods.ncn import NCN
+from graphgym_mdgram.gym.layers import LayerSettings
+from graphgym_mdgram.methods.dgi import DGI
+from graphgym_mdgram.methods.g_meta import GMeta
+from graphgym_mdgram.methods.maml import MamlVGAE
+from graphgym_mdgram.methods.meta_graph import MetaGraph
+from graphgym_mdgram.methods.mi_gnn import MIGNN
+from graphgym_mdgram.methods.mvg_meta import MVGMeta
+from graphgym_mdgram.methods.vgae import PretrainedVGAE, TargetVGAE
 
 M = TypeVar("M", bound=type[Method[Any]])
 
@@ -32,7 +40,7 @@ def register_method(method_type: M) -> M:
 
 register_config("mdgram_train", set_train_keys)
 set_train_keys(cfg)
-for _settings in (DomainSettings, AdaptSettings, AnyNetworkSettings):
+for _settings in (DomainSettings, AdaptSettings, AnyNetworkSettings, LayerSettings):
     register_group(_settings)
-for _method in (MDGram, Heuristic, LinearGAE, NCN):
+for _method in (MDGram, Heuristic, LinearGAE, NCN, TargetVGAE, PretrainedVGAE, MamlVGAE, MetaGraph, GMeta, MIGNN, MVGMeta, DGI):
     register_method(_method)

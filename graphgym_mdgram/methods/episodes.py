@@ -1,12 +1,10 @@
 """Support and query sets, drawn on the device for a batch of tasks."""
 
-import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.data.pairs import NonEdges, spread_sample
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.nn.batch import GraphBatch
@@ -26,13 +24,6 @@ class PairSampler:
         """``[steps, 2, 2 * count]``, edges first."""
         edges = self.edges[:, spread_sample(self.edges.size(1), (steps, count), self.edges.device)]
         return torch.cat([edges, self.non_edges.sample(steps, count)], dim=2).transpose(0, 1)
-
-
-def mask_edges(graph: Graph, share: float, most: int) -> tuple[Graph, Tensor]:
-    """Hide a random ``share`` of the edges; return what is left and up to ``most`` hidden ones."""
-    order = torch.randperm(graph.num_edges, device=graph.device)
-    hidden, kept = order.tensor_split([math.ceil(share * graph.num_edges)])
-    return graph.with_edges(graph.edges[:, kept.sort().values]), graph.edges[:, hidden[:most]]
 
 
 class EpisodeSampler:

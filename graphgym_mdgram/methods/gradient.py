@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,12 +17,19 @@ from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Examples, LinkNetwork
 from graphgym_mdgram.nn.transform import autoencode
-from graphgym_mdgram.settings import Settings, option
+from graphgym_mdgram.settings import Settings, option, redefault
+
+
+class InnerLoop(NamedTuple):
+    steps: int = 0
+    lr: float = 0.0
+    second_order: bool = False
+    clip: float = 0.0
 
 
 @dataclass(frozen=True)
 class FineTuneSettings(Settings):
-    dim: int = option(64, "Width d of the common feature space.", at_least=1)
+    dim: int = option(256, "Width d of the common feature space.", at_least=1)
     latent: int = option(16, "Width of a node's code.", at_least=1)
     finetune_lr: float = option(0.003, "Adam's rate on the target.", test_time=True, above=0)
     finetune_edges: int = option(
@@ -31,31 +38,51 @@ class FineTuneSettings(Settings):
 
 
 @dataclass(frozen=True)
-class MamlSettings(FineTuneSettings):
+class PretrainSettings(FineTuneSettings):
+    episode_edges: int = option(
+        512, "Edges, and as many non-edges, in a support or a query set.", at_least=1
+    )
+    outer_steps: int = option(5, "Outer steps an epoch, each on all sources.", at_least=1)
+    outer_clip: float = option(5.0, "Bound on the norm of the outer gradient.", above=0)
+    lr_scale: float = option(1.0, "Outer rate, as a multiple of `optim.base_lr`.", above=0)
+
+    @property
+    def inner(self) -> InnerLoop:
+        return InnerLoop()
+
+
+@dataclass(frozen=True)
+class MamlSettings(PretrainSettings):
+    outer_steps: int = redefault(PretrainSettings, "outer_steps", 1)
     inner_steps: int = option(10, "Inner steps t on the support set.", at_least=0)
     inner_lr: float = option(0.005, "Rate of the inner steps (alpha 2).", above=0)
+    inner_clip: float = option(10.0, "Bound on the norm of a task's inner gradient.", above=0)
     second_order: bool = option(True, "Differentiate through the inner steps.")
-    episode_edges: int = option(
-        512, "Edges, and as many non-edges, in an inner step or a query set.", at_least=1
-    )
-    lr_scale: float = option(1.0, "Outer rate, as a multiple of `optim.base_lr`.", above=0)
+
+    @property
+    def inner(self) -> InnerLoop:
+        return InnerLoop(self.inner_steps, self.inner_lr, self.second_order, self.inner_clip)
 
 
 S = TypeVar("S", bound=FineTuneSettings)
 
 
 def inner_loop(
-    network: LinkNetwork[Any], context: Any, support: list[Examples], lr: float, second_order: bool
+    network: LinkNetwork[Any], context: Any, support: list[Examples], loop: InnerLoop
 ) -> Weights:
     """Eq. 12 for all tasks. The loss is a sum over tasks, so each task gets its own gradient."""
     weights = network.initial_weights(context)
-    for examples in support:
+    for examples in support[: loop.steps]:
         loss, _ = network.loss(weights, context, examples, examples)
         grads = torch.autograd.grad(
-            loss, list(weights.values()), create_graph=second_order, materialize_grads=True
+            loss, list(weights.values()), create_graph=loop.second_order, materialize_grads=True
         )
-        steps = zip(weights.items(), grads, strict=True)
-        weights = {name: torch.add(weight, grad, alpha=-lr) for (name, weight), grad in steps}
+        squares = torch.cat([grad.reshape(len(grad), -1) for grad in grads], 1).square().sum(1)
+        rate = loop.lr * loop.clip * squares.clamp(min=loop.clip**2).rsqrt()
+        weights = {
+            name: torch.addcmul(weight, rate.view(-1, *[1] * (grad.dim() - 1)), grad, value=-1)
+            for (name, weight), grad in zip(weights.items(), grads, strict=True)
+        }
     return weights
 
 
@@ -80,6 +107,9 @@ class GradientMethod(Method[S]):
         codes = [autoencode(node_features(graph), self.settings.dim) for graph in graphs]
         return Inputs(codes, (nn.Identity() for _ in graphs))
 
+    def meta_learner(self, sources: Sequence[Source]) -> MetaLearner | None:
+        return Maml(self, sources) if isinstance(self.settings, PretrainSettings) else None
+
     def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
         return FineTuning(self, graphs, self.inputs(graphs))
 
@@ -92,8 +122,8 @@ class Maml(MetaLearner):
     ) -> None:
         super().__init__()
         self.method, self.sources = method, list(sources)
-        self.settings: MamlSettings = method.settings
-        self.lr_scale = self.settings.lr_scale
+        self.settings: PretrainSettings = method.settings
+        self.lr_scale, self.inner = self.settings.lr_scale, self.settings.inner
         self.graphs = [source.graph for source in sources]
         self.inputs = method.inputs(self.graphs)
         self.chunks = chunks(self.graphs, chunk_nodes)
@@ -113,10 +143,10 @@ class Maml(MetaLearner):
 
     def query_loss(self, x: Tensor, sampler: EpisodeSampler) -> tuple[Tensor, Tensor]:
         """The sum of a batch's query losses after the inner loop, and the logits, edges first."""
-        network, settings = self.method.network, self.settings
-        *support, query = sampler.draw(max(settings.inner_steps, 1), with_query=True)
+        network = self.method.network
+        *support, query = sampler.draw(max(self.inner.steps, 1), with_query=True)
         context = network.context(x, sampler.batch)
-        weights = self._adapted(context, support, settings.second_order)
+        weights = inner_loop(network, context, support, self.inner)
         return network.loss(weights, context, query, support[-1])
 
     def backward(self) -> dict[str, Tensor]:
@@ -139,9 +169,11 @@ class Maml(MetaLearner):
         return {"loss": loss, "auc": mean_auc(torch.cat(logits)), **figures}
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
-        optimizer.zero_grad()
-        figures = self.backward()
-        optimizer.step()
+        for _ in range(self.settings.outer_steps):
+            optimizer.zero_grad()
+            figures = self.backward()
+            nn.utils.clip_grad_norm_(self.parameters(), self.settings.outer_clip)
+            optimizer.step()
         return figures
 
     def validate(self) -> list[Tensor]:
@@ -149,19 +181,15 @@ class Maml(MetaLearner):
         with torch.no_grad():
             embeddings = self.inputs()
         for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
-            support = sampler.draw(max(self.settings.inner_steps, 1))
+            support = sampler.draw(max(self.inner.steps, 1))
             with torch.no_grad():
                 x = sampler.batch.pad([embeddings[task] for task in tasks])
                 context = network.context(x, sampler.batch)
-            weights = self._adapted(context, support, second_order=False)
+            weights = inner_loop(network, context, support, self.inner._replace(second_order=False))
             predict = _predictor(network, weights, context, support[-1])
             for place, task in enumerate(tasks):
                 scores[task] = predict(place, self.sources[task].val.pairs)
         return [scores[task] for task in range(len(self.sources))]
-
-    def _adapted(self, context: Any, support: list[Examples], second_order: bool) -> Weights:
-        steps, lr = support[: self.settings.inner_steps], self.settings.inner_lr
-        return inner_loop(self.method.network, context, steps, lr, second_order)
 
 
 class FineTuning(Adaptation):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.methods.episodes import PairSampler, mask_edges
+from graphgym_mdgram.methods.episodes import PairSampler
 from graphgym_mdgram.nn.link import link_loss
 from graphgym_mdgram.settings import Settings, option
 
@@ -31,7 +31,8 @@ class MaskedFit(nn.Module):
         raise NotImplementedError
 
     def step(self) -> None:
-        visible, hidden = mask_edges(self.graph, self.settings.mask, self.settings.edges)
+        visible, hidden = self.graph.without(self.settings.mask)
+        hidden = hidden[:, : self.settings.edges]
         count = hidden.size(1)
         logits = self.train()(visible, torch.cat([hidden, self.non_edges.sample(count)], dim=1))
         self.optimizer.zero_grad()

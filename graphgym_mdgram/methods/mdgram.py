@@ -14,7 +14,7 @@ from graphgym_mdgram.methods.gradient import FineTuning, GradientMethod, Inputs,
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.transform import UnitCloud
 from graphgym_mdgram.nn.vgae import VGAE
-from graphgym_mdgram.settings import option
+from graphgym_mdgram.settings import option, redefault
 from graphgym_mdgram.transport.barycenter import barycenter
 from graphgym_mdgram.transport.clouds import Clouds, sample_clouds
 from graphgym_mdgram.transport.critic import Critics
@@ -35,6 +35,7 @@ class MDGramSettings(MamlSettings):
     edge_vectors: bool = option(True, "Off: clouds hold node vectors only (Table 4).")
     preprocess: bool = option(True, "Off: the target's phi starts at random (Table 4).", test_time=True)
 
+    dim: int = redefault(MamlSettings, "dim", 64)
     transform_hidden: int = option(128, "Hidden width of phi.", at_least=1)
     signature_dim: int = option(32, "Width of the graph signature.", at_least=1)
     distance_weight: float = option(1.0, "Lambda in Eq. 13.", at_least=0)

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import gcn_matrix, propagate
+from graphgym_mdgram.data.adjacency import csr, gcn_matrix, propagate
 from graphgym_mdgram.data.graph import Graph
 
 CHUNK_NODES = {"cpu": 2**14, "cuda": 2**19}
@@ -21,7 +21,6 @@ class GraphBatch:
         self.graphs = list(graphs)
         self.size, self.width = len(graphs), max(graph.num_nodes for graph in graphs)
         self.device = graphs[0].device
-        self.offsets = torch.arange(self.size, device=self.device)[:, None] * self.width
         self._matrices: dict[torch.dtype, Tensor] = {}
 
     @cached_property
@@ -57,10 +56,23 @@ class GraphBatch:
             self._matrices[x.dtype] = gcn_matrix(self.union, x.dtype)
         return propagate(self._matrices[x.dtype], x.flatten(0, 1)).view_as(x)
 
-    def gather(self, x: Tensor, pairs: Tensor) -> tuple[Tensor, ...]:
-        """The values ``[T, M, C]`` at both ends of ``pairs``."""
-        rows = x.flatten(0, 1).index_select(0, (pairs + self.offsets).flatten())
-        return rows.view(*pairs.shape, -1).unbind()
+    def closed_sum(self, x: Tensor) -> Tensor:
+        """The sum over each node and its neighbours."""
+        return x + propagate(self._adjacency, x.flatten(0, 1)).view_as(x)
+
+    @cached_property
+    def _adjacency(self) -> Tensor:
+        index = self.union.edge_index
+        return csr(index, torch.ones(index.size(1), device=self.device), self.union.num_nodes)
+
+    def drop_edges(self, share: float) -> "GraphBatch":
+        return GraphBatch([graph.without(share)[0] for graph in self.graphs])
+
+
+def gather(x: Tensor, pairs: Tensor) -> Tensor:
+    """``[2, T, M, C]``: the values of ``x [T, N, C]`` at both ends of ``pairs``."""
+    offsets = torch.arange(len(x), device=x.device)[:, None] * x.size(1)
+    return x.flatten(0, 1).index_select(0, (pairs + offsets).flatten()).view(*pairs.shape, x.size(2))
 
 
 def chunks(graphs: Sequence[Graph], limit: int | None = None) -> list[list[int]]:

@@ -30,6 +30,8 @@ class Parts:
     loss: Callable[[Tensor, Tensor], Tensor] = link_loss
     hidden: int = 32
     layers: int = 2
+    drop_edge: float = 0.0
+    drop_per_layer: bool = False
 
 
 @dataclass(frozen=True)

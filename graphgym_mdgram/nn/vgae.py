@@ -10,7 +10,7 @@ from torch.func import functional_call
 
 from graphgym_mdgram.data.pairs import pair_products
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film, Weights, task_weights
-from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.batch import GraphBatch, gather
 from graphgym_mdgram.nn.gating import Gated, Signature
 from graphgym_mdgram.nn.link import Examples, LinkNetwork, Parts
 
@@ -22,6 +22,7 @@ class Context:
     """What stays fixed while a batch of tasks adapts."""
 
     batch: GraphBatch
+    x: Tensor
     prepared: Tensor
     films: list[Film] | None
 
@@ -29,17 +30,22 @@ class Context:
 class Encoder(nn.Module):
     """A stack of backbone layers; returns the output of each."""
 
-    def __init__(self, layers: list[Backbone], activation: Callable[[Tensor], Tensor]) -> None:
+    def __init__(self, layers: list[Backbone], parts: Parts) -> None:
         super().__init__()
-        self.first, self.rest = layers[0], nn.ModuleList(layers[1:])
-        self.activation = activation
+        self.layers, self.activation, self.parts = nn.ModuleList(layers), parts.activation(), parts
 
     def forward(self, context: Context) -> list[Tensor]:
-        batch, films = context.batch, context.films or [None] * (1 + len(self.rest))
-        outputs = [self.first(context.prepared, batch, films[0])]
-        for layer, film in zip(self.rest, films[1:], strict=True):
+        batch, outputs = context.batch, list[Tensor]()
+        dropping = self.training and self.parts.drop_edge > 0
+        for depth, layer in enumerate(self.layers):
             assert isinstance(layer, Backbone)
-            outputs.append(layer(layer.prepare(self.activation(outputs[-1]), batch), batch, film))
+            if dropping and (depth == 0 or self.parts.drop_per_layer):
+                batch = context.batch.drop_edges(self.parts.drop_edge)
+            if depth:
+                prepared = layer.prepare(self.activation(outputs[-1]), batch)
+            else:
+                prepared = layer.prepare(context.x, batch) if dropping else context.prepared
+            outputs.append(layer(prepared, batch, context.films[depth] if context.films else None))
         return outputs
 
 
@@ -61,14 +67,15 @@ class VGAE(LinkNetwork[Context]):
         if signature_channels:
             self.signature = Signature(in_channels, signature_channels, self.widths)
             layers = [Gated(*pair) for pair in zip(layers, self.widths, strict=True)]
-        self.encoder = Encoder(layers, parts.activation())
+        self.encoder = Encoder(layers, parts)
+        self._prepare = layers[0].prepare
         self.noise_channels = latent
 
     def context(self, x: Tensor, batch: GraphBatch) -> Context:
-        prepared, films = self.encoder.first.prepare(x, batch), None
+        prepared, films = self._prepare(x, batch), None
         if self.signature is not None:
             films = self.signature(prepared if self._first_propagates else batch.propagate(x), batch)
-        return Context(batch, prepared, films)
+        return Context(batch, x, prepared, films)
 
     def initial_weights(self, context: Context) -> Weights:
         return task_weights(self.encoder, context.batch.size)
@@ -84,7 +91,7 @@ class VGAE(LinkNetwork[Context]):
         mu, log_std = self.posterior(weights, context)
         log_std = log_std.clamp(max=MAX_LOG_STD)
         std = log_std.exp()
-        left, right = batch.gather(torch.addcmul(mu, std, examples.noise), examples.pairs)
+        left, right = gather(torch.addcmul(mu, std, examples.noise), examples.pairs)
         # The mean KL over nodes, divided by the node count as in Kipf and Welling (2016).
         terms = batch.mean(0.5 * (mu * mu + std * std) - log_std) - 0.5
         kl = (terms * batch.share[..., :1]).sum()
