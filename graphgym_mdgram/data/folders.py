@@ -35,7 +35,7 @@ def check_size(what: object, num_nodes: int, num_edges: int) -> None:
 def read_graph(folder: Path, number: str) -> Graph:
     """Every non-zero entry is an edge, whatever its value and direction."""
     path = folder / f"graph{number}.npz"
-    with _reading(path, "a matrix written by scipy.sparse.save_npz"):
+    with reading(path, "a matrix written by scipy.sparse.save_npz"):
         matrix = scipy.sparse.load_npz(path)
     num_nodes = matrix.shape[0]
     if matrix.shape != (num_nodes, num_nodes):
@@ -53,7 +53,7 @@ def read_split(folder: Path, number: str, num_nodes: int) -> dict[str, Tensor]:
     if not path.exists():
         raise InputError(f"domains.split published needs {path}. Use domains.split random.")
     with (
-        _reading(path, "an archive of the arrays train, val, test and test_neg"),
+        reading(path, "an archive of the arrays train, val, test and test_neg"),
         np.load(path) as archive,
     ):
         parts = {key: archive[key].astype(np.int64) for key in ("train", "val", "test", "test_neg")}
@@ -64,7 +64,7 @@ def read_split(folder: Path, number: str, num_nodes: int) -> dict[str, Tensor]:
 
 
 def _read_features(path: Path, num_nodes: int) -> Tensor | None:
-    with _reading(path, "a numeric array written by numpy.save"):
+    with reading(path, "a numeric array written by numpy.save"):
         x = np.load(path)
     if not isinstance(x, np.ndarray) or x.dtype.kind not in "biuf":
         raise InputError(f"{path} does not hold one array of numbers.")
@@ -78,7 +78,7 @@ def _read_features(path: Path, num_nodes: int) -> Tensor | None:
 
 
 @contextmanager
-def _reading(path: Path, expected: str) -> Iterator[None]:
+def reading(path: Path, expected: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -11,8 +11,9 @@ from graphgym_mdgram.data.pairs import both_ways
 
 T = TypeVar("T")
 
-MAX_NODES = 5_000_000
-MAX_EDGES = 50_000_000
+MAX_NODES = 2_000_000
+MAX_EDGES = 20_000_000
+MAX_FEATURE_CELLS = 250_000_000
 
 
 @dataclass(frozen=True)

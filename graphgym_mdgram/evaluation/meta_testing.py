@@ -68,7 +68,7 @@ def meta_test(
         score_test = [adaptation.scorer([t.test[kind].pairs for t in targets]) for kind in kinds]
     result = TestResult([], [GraphResult(target.name) for target in targets])
     best = [-1.0] * len(targets)
-    last = max(settings.updates, settings.max_updates) if adaptation.learns else 0
+    last = int(min(max(settings.updates, settings.max_updates), adaptation.useful_steps))
     reported = min(settings.updates, last)
     for update in range(last + 1):
         if update:

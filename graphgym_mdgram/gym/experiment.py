@@ -25,7 +25,10 @@ _PREVIOUS, _LOCK = "previous", ".lock"
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
-    """The experiment's ``config`` by dotted keys, planned ``seeds``, ``data`` digest and state."""
+    """The experiment's ``config`` by dotted keys, planned ``seeds``, and whether ``finished``.
+
+    ``data`` is a digest of its data, or ``None`` for a run that has only been planned.
+    """
     path = folder / MANIFEST
     if not path.is_file():
         return None
@@ -39,7 +42,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest
 
 
-def write_manifest(folder: Path, seeds: list[int], data: str, finished: bool) -> None:
+def write_manifest(folder: Path, seeds: list[int], data: str | None, finished: bool) -> None:
     manifest = {"format": FORMAT, "finished": finished, "seeds": seeds, "data": data}
     write_text(folder / MANIFEST, json.dumps(manifest | {"config": stated()}))
 
@@ -74,7 +77,7 @@ def _continues(folder: Path, data: str) -> bool:
     manifest = read_manifest(folder)
     if manifest is None:
         return False
-    changes = sorted(changed_keys(manifest)) or ["the data"] * (manifest["data"] != data)
+    changes = sorted(changed_keys(manifest)) or ["the data"] * (manifest["data"] not in (None, data))
     if changes and cfg.train.auto_resume:
         raise InputError(
             f"Cannot resume {folder}, because this has changed: {', '.join(changes)}. "

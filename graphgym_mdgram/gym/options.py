@@ -11,7 +11,6 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
 from torch_geometric.graphgym.utils.device import auto_select_device
 
-from graphgym_mdgram.data.domains import DomainSettings, source_names
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.gym.config import DERIVED, DOMAINS_FORMAT, GROUPS, assign, flatten, read, under
 from graphgym_mdgram.gym.heads import check_stage
@@ -117,7 +116,6 @@ def configure(values: Mapping[str, Any]) -> None:
     if cfg.model.type == "gnn":
         check_stage()
     if cfg.dataset.format == DOMAINS_FORMAT:
-        source_names(Path(cfg.dataset.dir), read(DomainSettings))
         if cfg.dataset.task != "link_pred":
             raise InputError(f"dataset.format {DOMAINS_FORMAT} needs dataset.task link_pred.")
     elif cfg.model.type in METHODS or cfg.train.mode == "meta":

@@ -16,6 +16,7 @@ from graphgym_mdgram.methods.base import Method
 from graphgym_mdgram.methods.heuristic import Heuristic
 from graphgym_mdgram.methods.linear_gae import LinearGAE
 from graphgym_mdgram.methods.mdgram import MDGram
+from graphgym_mdgram.methods.mdgram_plus import MDGramPlus
 from graphgym_mdgram.methods.ncn import NCN
 from graphgym_mdgram.gym.layers import LayerSettings
 from graphgym_mdgram.methods.dgi import DGI
@@ -42,5 +43,5 @@ register_config("mdgram_train", set_train_keys)
 set_train_keys(cfg)
 for _settings in (DomainSettings, AdaptSettings, AnyNetworkSettings, LayerSettings):
     register_group(_settings)
-for _method in (MDGram, Heuristic, LinearGAE, NCN, TargetVGAE, PretrainedVGAE, MamlVGAE, MetaGraph, GMeta, MIGNN, MVGMeta, DGI):
+for _method in (MDGram, MDGramPlus, Heuristic, LinearGAE, NCN, TargetVGAE, PretrainedVGAE, MamlVGAE, MetaGraph, GMeta, MIGNN, MVGMeta, DGI):
     register_method(_method)

@@ -1,5 +1,6 @@
 """The interface that every method implements."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -20,8 +21,8 @@ Scorer = Callable[[], list[Tensor]]
 class Adaptation:
     """A method at work on some graphs, of which it has seen the known edges alone."""
 
-    learns = True
-    """Whether :meth:`step` changes anything."""
+    useful_steps: float = math.inf
+    """After this many, :meth:`step` changes nothing."""
 
     def step(self) -> None:
         """Take one update on every graph."""
@@ -43,8 +44,8 @@ class Fit(Protocol):
 class PerGraph(Adaptation):
     """The adaptation of a method that fits each graph on its own."""
 
-    def __init__(self, fits: Sequence[Fit]) -> None:
-        self.fits = fits
+    def __init__(self, fits: Sequence[Fit], useful_steps: float = math.inf) -> None:
+        self.fits, self.useful_steps = fits, useful_steps
 
     def step(self) -> None:
         for fit in self.fits:

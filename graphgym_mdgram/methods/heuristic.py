@@ -76,7 +76,7 @@ class Heuristic(Method[HeuristicSettings]):
 
 
 class _Fixed(Adaptation):
-    learns = False
+    useful_steps = 0
 
     def __init__(self, score: Callable[[Graph, Tensor], Tensor], graphs: Sequence[Graph]) -> None:
         self.score, self.graphs = score, graphs

@@ -22,8 +22,8 @@ class NCNSettings(MaskedSettings):
     group = "ncn"
 
     dim: int = option(64, "Width of node vectors and of the MLPs.", at_least=1)
-    hops: int = option(2, "Propagation steps of the encoder.", at_least=1)
-    dropout: float = option(0.3, "Dropout on the features.", at_least=0, below=1)
+    hops: int = option(3, "Propagation steps of the encoder.", at_least=1)
+    dropout: float = option(0.5, "Dropout on the features.", at_least=0, below=1)
     lr: float = option(0.01, "Adam's rate.", above=0)
 
 

@@ -1,0 +1,1 @@
+"""Cutting a domain folder from a large graph."""

@@ -1,0 +1,1 @@
+"""Edge lists, node tables and pair lists as people have them."""

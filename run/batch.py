@@ -1,0 +1,6 @@
+"""Run a folder of configs: python run/batch.py DIR [--repeat N] [--jobs N]"""
+
+from graphgym_mdgram.gym.batch import main
+
+if __name__ == "__main__":
+    main()
