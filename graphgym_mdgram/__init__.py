@@ -1,5 +1,6 @@
 """MD-Gram for PyG's GraphGym. Importing the package registers it."""
 
 from graphgym_mdgram.gym.registry import register_method
+from graphgym_mdgram.predictor import LinkPredictor
 
-__all__ = ["register_method"]
+__all__ = ["LinkPredictor", "register_method"]

@@ -1,6 +1,7 @@
 """Errors that users can act on."""
 
 import difflib
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -31,6 +32,9 @@ def exit_on_error() -> Iterator[None]:
     """For commands: turn an expected failure into one message and a non-zero exit."""
     try:
         yield
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, DivergedError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

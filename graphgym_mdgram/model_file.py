@@ -1,7 +1,7 @@
 """Saved models: tensors and JSON in one safetensors file, so loading runs no code."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,46 +13,49 @@ from graphgym_mdgram.atomic import atomic
 from graphgym_mdgram.errors import InputError
 
 FORMAT = 1
+FILE_NAME = "model.safetensors"
 _KEY = "graphgym_mdgram"
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """``config`` has the dotted keys that rebuild the method; ``sources`` are its domains."""
+    """A method's weights, the dotted config keys that rebuild it, and the domains it has seen.
+
+    A fitted predictor adds its graph as ``extras`` and its options as ``options``.
+    """
 
     config: dict[str, Any]
     sources: list[str]
     weights: dict[str, Tensor]
-
-
-def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    metadata = {_KEY: json.dumps({"format": FORMAT, "kind": kind, **header})}
-    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with atomic(path) as draft:
-        draft.write_bytes(save(copies, metadata))
-
-
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        version, found = header["format"], header["kind"]
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged, or not a {kind} of this package: {error}") from error
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}; this version reads {FORMAT}. Upgrade.")
-    if found != kind:
-        raise InputError(f"{path} holds a {found}, not a {kind}.")
-    return header, tensors
+    options: dict[str, Any] = field(default_factory=dict)
+    extras: dict[str, Tensor] = field(default_factory=dict)
 
 
 def write_model(path: Path, model: SavedModel) -> None:
-    write_tensors(path, "model", {"config": model.config, "sources": model.sources}, model.weights)
+    header = {"config": model.config, "sources": model.sources, "options": model.options}
+    tensors = {
+        f"{part}/{name}": tensor.detach().cpu().contiguous().clone()
+        for part, named in (("weights", model.weights), ("extras", model.extras))
+        for name, tensor in named.items()
+    }
+    with atomic(path) as draft:
+        draft.write_bytes(save(tensors, {_KEY: json.dumps({"format": FORMAT, **header})}))
 
 
 def read_model(path: Path) -> SavedModel:
-    header, weights = read_tensors(path, "model")
-    return SavedModel(header["config"], header["sources"], weights)
+    """``path`` is the file, or the folder of a seed that holds it."""
+    path = path / FILE_NAME if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}.")
+    parts: dict[str, dict[str, Tensor]] = {"weights": {}, "extras": {}}
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})[_KEY])
+            if (version := header.pop("format")) == FORMAT:
+                for key in file.offset_keys():
+                    part, name = key.split("/", 1)
+                    parts[part][name] = file.get_tensor(key).clone()
+                return SavedModel(**header, weights=parts["weights"], extras=parts["extras"])
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or not a model of this package: {error}") from error
+    raise InputError(f"{path} has format {version}; this version reads {FORMAT}. Upgrade.")

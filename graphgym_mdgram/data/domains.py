@@ -58,9 +58,13 @@ class DomainSettings(Settings):
         return _names(self.negatives)
 
 
+def local_domains(root: Path) -> list[str]:
+    return [path.name for path in root.glob("[!.]*") if folders.graph_numbers(path)]
+
+
 def source_names(root: Path, settings: DomainSettings) -> list[str]:
     """The source domains in a fixed order, after checking that every name can be loaded."""
-    local = [path.name for path in root.glob("[!.]*") if folders.graph_numbers(path)]
+    local = local_domains(root)
     groups = {"all": local, "paper": list(PAPER_HASHES)}
     names = _names(settings.sources)
     if settings.target in names:

@@ -4,7 +4,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch_geometric.graphgym.model_builder import GraphGymModule, create_model
 from torch_geometric.graphgym.train import GraphGymDataModule
 from torch_geometric.graphgym.utils.comp_budget import params_count
 
+from graphgym_mdgram.data.pickles import safe_loading
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.config import overridden
 from graphgym_mdgram.gym.experiment import open_experiment, write_config
@@ -75,7 +76,9 @@ def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = Non
 def _build() -> tuple[GraphGymModule, GraphGymDataModule]:
     seed_everything(cfg.seed)
     try:
-        datamodule = GraphGymDataModule()
+        pyg_files = cfg.dataset.format in ("PyG", "tu_split")
+        with safe_loading(Path(cfg.dataset.dir, cfg.dataset.name)) if pyg_files else nullcontext():
+            datamodule = GraphGymDataModule()
         return create_model(), datamodule
     except ValueError as error:  # GraphGym's way to refuse a dataset's name or format
         raise InputError(str(error)) from error

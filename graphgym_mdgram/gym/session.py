@@ -23,7 +23,7 @@ from graphgym_mdgram.gym.loader import Tasks
 from graphgym_mdgram.gym.methods import METHODS, meta_training_config, model_config
 from graphgym_mdgram.gym.results import DONE, write_rows
 from graphgym_mdgram.methods.base import Method
-from graphgym_mdgram.model_file import SavedModel, write_model
+from graphgym_mdgram.model_file import FILE_NAME, SavedModel, write_model
 from graphgym_mdgram.seeding import seeded
 
 log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ class Session:
         if cfg.model.type in METHODS:
             sources = sorted({_domain(source) for source in self.sources} if self.training else [])
             model = SavedModel(model_config(), sources, self.method.state_dict())
-            write_model(self.folder / "model.safetensors", model)
+            write_model(self.folder / FILE_NAME, model)
         result = meta_test(self.method, self.targets, read(AdaptSettings), cfg.seed)
         examples: dict[str, Graph] = {}
         for task in self.used:

@@ -8,6 +8,7 @@ from graphgym_mdgram.data.generated import GENERATED
 from graphgym_mdgram.evaluation.meta_training import Row
 from graphgym_mdgram.gym.config import DOMAINS_FORMAT
 from graphgym_mdgram.gym.results import finished_seeds
+from graphgym_mdgram.text_table import aligned
 
 PAPER_COMMAND = (
     "python run/main.py --cfg configs/mdgram.yaml "
@@ -31,9 +32,8 @@ def summary(folder: Path, best: dict[str, Row]) -> str:
     else:
         names = [m for m in ("loss", "accuracy", "auc", "mae", "rmse", *cfg.custom_metrics) if m in test]
         table = [["", *names], *([s, *(cell(row, m) for m in names)] for s, row in best.items())]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["", f"{cfg.model.type} on {data}, {seeds} seed{'s' * (seeds > 1)}"]
-    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    lines.append(aligned(table))
     if "auc_0" in test and "val" in best:
         lines.append(f"Selected on the source domains: AUC {cell(best['val'], 'auc')}.")
     lines.append(f"Results: {folder}")

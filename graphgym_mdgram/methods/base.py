@@ -32,6 +32,10 @@ class Adaptation:
         """Prepare to score one ``[2, P]`` tensor for each graph. Higher means more likely."""
         raise NotImplementedError
 
+    def node_vectors(self, task: int) -> list[Tensor]:
+        """Tables ``[N, C]`` whose inner products hint at a graph's links, for top-K retrieval."""
+        return []
+
 
 class Fit(Protocol):
     """A model of one graph."""
@@ -44,8 +48,8 @@ class Fit(Protocol):
 class PerGraph(Adaptation):
     """The adaptation of a method that fits each graph on its own."""
 
-    def __init__(self, fits: Sequence[Fit], useful_steps: float = math.inf) -> None:
-        self.fits, self.useful_steps = fits, useful_steps
+    def __init__(self, fits: Sequence[Fit]) -> None:
+        self.fits = fits
 
     def step(self) -> None:
         for fit in self.fits:

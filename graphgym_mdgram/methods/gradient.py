@@ -250,6 +250,13 @@ class FineTuning(Adaptation):
 
         return score
 
+    @torch.no_grad()
+    def node_vectors(self, task: int) -> list[Tensor]:
+        chunk = next(i for i, tasks in enumerate(self.chunks) if task in tasks)
+        x = self.network.eval().node_vectors(self.weights[chunk], self.contexts[chunk])
+        self.network.train()
+        return [self.batches[chunk].unpad(table)[self.chunks[chunk].index(task)] for table in x]
+
 
 def _predictor(
     network: LinkNetwork[Any], weights: Weights, context: Any, support: Examples

@@ -23,7 +23,6 @@ from graphgym_mdgram.settings import Settings, option
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors, narrowed
 from graphgym_mdgram.signals.support import Signature, Support, masked_examples
 
-_NEWTON_STEPS = 10
 _QUERY_POOL = 2048
 
 
@@ -36,13 +35,13 @@ class MDGramPlusSettings(Settings):
     features: bool = option(True, "Signals from raw, whitened and smoothed features.")
     manifold: bool = option(True, "Signals from the graph of look-alike nodes.")
     gating: bool = option(True, "Let the graph's signature gate the network.")
-    hidden: int = option(64, "Width of the MLP.", at_least=1)
+    hidden: int = option(32, "Width of the MLP.", at_least=1)
     dropout: float = option(0.1, "Share of descriptors hidden from a task.", at_least=0, below=1)
     folds: int = option(5, "Known edges are hidden and described in this many parts.", at_least=2)
     support_edges: int = option(
         4096, "The most known edges in a target's support set.", test_time=True, at_least=1
     )
-    negatives: int = option(4, "Non-edges for each edge of a support set.", at_least=1)
+    negatives: int = option(4, "Its non-edges, as a multiple of that bound.", at_least=1)
     source_edges: int = option(1024, "The same bound for a meta-training task.", at_least=1)
     resplits: int = option(
         1, "Further tasks from each source graph, with 5% to 90% of edges known.", at_least=0
@@ -73,8 +72,7 @@ class MDGramPlus(Method[MDGramPlusSettings]):
 
     def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
         most = self.settings.support_edges
-        fits = [_Fit(self.network, *self.describe(graph, most)) for graph in graphs]
-        return PerGraph(fits, _NEWTON_STEPS)
+        return _Adaptation([_Fit(self.network, *self.describe(graph, most)) for graph in graphs])
 
 
 class _Head:
@@ -105,6 +103,14 @@ class _Fit(_Head):
     def scorer(self, pairs: Tensor) -> Callable[[], Tensor]:
         rows = [self.support.scaled(self.describe(block)) for block in pairs.split(2**17, dim=1)]
         return lambda: torch.cat([self.score(block) for block in rows])
+
+
+class _Adaptation(PerGraph):
+    fits: Sequence[_Fit]
+    useful_steps = 10  # Newton's method has converged by then
+
+    def node_vectors(self, task: int) -> list[Tensor]:
+        return self.fits[task].describe.node_vectors()
 
 
 @dataclass(frozen=True)

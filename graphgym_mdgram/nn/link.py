@@ -82,3 +82,7 @@ class LinkNetwork(nn.Module, Generic[C]):
     ) -> Callable[[int, Tensor], Tensor]:
         """A function from a task's place in the batch and pairs ``[2, P]`` to logits."""
         raise NotImplementedError
+
+    def node_vectors(self, weights: Weights, context: C) -> list[Tensor]:
+        """Tables ``[T, N, C]`` whose inner products are the logits, if there are such."""
+        return []

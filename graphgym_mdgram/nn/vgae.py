@@ -102,3 +102,6 @@ class VGAE(LinkNetwork[Context]):
     ) -> Callable[[int, Tensor], Tensor]:
         mu = self.posterior(weights, context)[0].contiguous()
         return lambda task, pairs: pair_products(mu[task], pairs)
+
+    def node_vectors(self, weights: Weights, context: Context) -> list[Tensor]:
+        return [self.posterior(weights, context)[0]]

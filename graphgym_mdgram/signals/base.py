@@ -15,6 +15,9 @@ VIEW_ENTRIES = 2**26
 class Signals(Protocol):
     def describe(self, pairs: Tensor) -> Columns: ...
 
+    def node_vectors(self) -> list[Tensor]:
+        """Tables whose inner products resemble the main descriptors."""
+
 
 def affordable(width: int, num_nodes: int) -> int:
     return min(width, max(16, VIEW_ENTRIES // num_nodes))

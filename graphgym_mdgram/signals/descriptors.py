@@ -54,6 +54,9 @@ class Descriptors:
         blocks = pairs.split(_BLOCK.get(pairs.device.type, _BLOCK["cpu"]), dim=1)
         return torch.cat([self._describe(block) for block in blocks])
 
+    def node_vectors(self) -> list[Tensor]:
+        return [table for signals in self.signals.values() for table in signals.node_vectors()]
+
     def _describe(self, pairs: Tensor) -> Tensor:
         whole, ends, zeros = [], [], torch.zeros(pairs.shape, device=pairs.device)
         for group, (of_whole, of_end) in GROUPS.items():

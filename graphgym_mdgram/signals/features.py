@@ -71,3 +71,6 @@ class FeatureSignals:
         other = white.flip(0)
         across = [closeness(vecdot(view, other)) for view in (twice, around)]
         return whole, [*across, *self.nodes[:, pairs]]
+
+    def node_vectors(self) -> list[Tensor]:
+        return [self.diffused]

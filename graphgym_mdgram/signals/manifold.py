@@ -63,3 +63,6 @@ class ManifoldSignals:
             more = part.describe(pairs)
             whole, ends = whole + more[0], ends + more[1]
         return whole, ends
+
+    def node_vectors(self) -> list[Tensor]:
+        return [self.far.view, self.spectrum.node_vectors()]

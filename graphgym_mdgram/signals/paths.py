@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.data.adjacency import scipy_adjacency
+from graphgym_mdgram.data.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.signals.base import Columns
 
@@ -13,19 +14,6 @@ NEIGHBOURS = 256
 """A hub keeps its neighbours of lowest degree, which say most about it."""
 WALK_FANOUT = 32
 WALK_ENDS = 64
-
-
-def strongest(matrix: sp.csr_array, count: int) -> sp.csr_array:
-    """Keep the ``count`` largest entries of each row of a matrix with entries in (0, 1]."""
-    lengths = np.diff(matrix.indptr)
-    owner = np.repeat(np.arange(len(lengths)), lengths)
-    long = np.flatnonzero(lengths[owner] > count)
-    order = long[np.argsort(2.0 * owner[long] - matrix.data[long])]
-    kept = matrix.copy()
-    kept.data[order[long - matrix.indptr[owner[long]] >= count]] = 0
-    kept.eliminate_zeros()
-    kept.sort_indices()
-    return kept
 
 
 class PathSignals:
@@ -38,10 +26,7 @@ class PathSignals:
         jitter = 1 - 1e-3 * torch.rand(graph.num_nodes).numpy()
         self.one = strongest(adjacency @ sp.diags_array(root * jitter), NEIGHBOURS)
         near = strongest(self.one, WALK_FANOUT)
-        onward = sp.diags_array(root) @ near
-        blocks = (near[i : i + 2**15] @ onward for i in range(0, graph.num_nodes, 2**15))
-        self.two = sp.vstack([strongest(block / WALK_FANOUT, WALK_ENDS) for block in blocks])
-        self.two *= WALK_FANOUT
+        self.two = strongest_product(near, sp.diags_array(root) @ near, WALK_ENDS)
         log_degree = np.log1p(degree)
         around = adjacency @ log_degree * self.inverse
         _, component = sp.csgraph.connected_components(adjacency, directed=False)
@@ -76,3 +61,6 @@ class PathSignals:
         ]
         whole = torch.from_numpy(np.stack(columns).astype(np.float32)).to(pairs.device)
         return list(whole), list(self.nodes[:, pairs])
+
+    def node_vectors(self) -> list[Tensor]:
+        return []

@@ -41,6 +41,9 @@ class Spectrum:
         whole = [*closeness(0.98 * kernels / (norms[0] * norms[1])).T, *kernels.asinh().T]
         return whole, [norms[..., 0].log1p(), norms[..., -1].log1p()]
 
+    def node_vectors(self) -> Tensor:
+        return unit(self.vectors * self.filters[:, 0].relu().sqrt())
+
 
 class SpectralSignals:
     """The spectrum of the known edges, and diffused random codes for what low rank misses."""
@@ -63,3 +66,6 @@ class SpectralSignals:
         whole, ends = self.spectrum.describe(pairs)
         overlaps = [closeness(torch.linalg.vecdot(*rows(codes, pairs))) for codes in self.codes]
         return whole + overlaps, ends
+
+    def node_vectors(self) -> list[Tensor]:
+        return [self.codes[0], self.spectrum.node_vectors()]

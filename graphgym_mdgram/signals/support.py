@@ -30,18 +30,20 @@ def for_both_ends(values: Tensor) -> Tensor:
 def masked_examples(
     graph: Graph, groups: Collection[str], folds: int, most: int, negatives: int
 ) -> tuple[Tensor, Tensor]:
-    """Rows for up to ``most`` known edges, and for ``negatives`` times as many non-edges.
+    """Rows for up to ``most`` known edges, and for ``negatives * most`` non-edges.
 
     An edge is described while it is hidden from the graph, so that it looks like one to predict.
     """
     order = torch.randperm(graph.num_edges, device=graph.device)
     size = min(math.ceil(graph.num_edges / folds), most)
     non_edges, links, others = NonEdges(graph.edges, graph.num_nodes), [], []
-    for fold in order.split(size)[: max(1, round(most / size))]:
+    parts = order.split(size)[: max(1, round(most / size))]
+    count = min(negatives * most // len(parts) + 1, non_edges.size)
+    for fold in parts:
         visible = torch.ones_like(order, dtype=torch.bool).index_fill_(0, fold, False)
         describe = Descriptors(graph.with_edges(graph.edges[:, visible]), groups)
         links.append(describe(graph.edges[:, fold]))
-        others.append(describe(non_edges.sample(negatives * len(fold))))
+        others.append(describe(non_edges.sample(count)))
         del describe  # a large graph has no room for two
     return torch.cat(links), torch.cat(others)
 

@@ -1,0 +1,1 @@
+"""The subcommands of ``mdgram``; their arguments are in ``mdgram_cli``."""
