@@ -1,10 +1,11 @@
 """Each node's best new links, found by scoring candidates instead of all pairs.
 
-Candidates come first from nearest-neighbour search in the model's node vectors. Then, as in
-NN-descent, the neighbours and best matches of a node's neighbours and best matches are tried.
+The first candidates are nearest neighbours in the model's node vectors. Several kinds of guess then
+build on the known edges and the best links so far, and the kind that last improved them most goes next.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,44 +14,15 @@ from torch import Tensor
 
 from graphgym_mdgram.data.adjacency import scipy_adjacency
 from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import from_keys, pair_products, to_keys
+from graphgym_mdgram.data.pairs import pair_products
 from graphgym_mdgram.data.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.signals.neighbours import nearest
 
 EXHAUSTIVE_PAIRS = 200_000
-_ROUNDS = 3
+_ENOUGH = 0.004  # a guess that changes less than this share of the best links is spent
 _PROBES = 4
+_LEAN = 0.3  # of the full bias; popular nodes have a guess of their own
 _SHIFT = 100.0  # sparse matrices keep positive values, so they hold asinh(logit) + this
-
-
-class _Search:
-    """The scores found so far, as a symmetric sparse matrix."""
-
-    def __init__(self, graph: Graph, score: Callable[[Tensor], Tensor]) -> None:
-        self.score, self.size = score, graph.num_nodes
-        self.adjacency = scipy_adjacency(graph)
-        self.banned = (self.adjacency + sp.eye_array(self.size, format="csr")).astype(bool)
-        self.found = sp.csr_array((self.size, self.size))
-
-    def seen(self) -> sp.csr_array:
-        return self.banned + self.found.astype(bool)
-
-    def offer(self, sources: np.ndarray, targets: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Score the pairs that are new; return them and their logits."""
-        ends = np.minimum(sources, targets), np.maximum(sources, targets)
-        asked = sp.csr_array((np.ones(len(sources), bool), ends), shape=self.found.shape)
-        fresh = (asked > self.seen()).tocoo()
-        pairs = torch.from_numpy(np.stack(fresh.coords)).long()
-        logits = self.score(pairs)
-        values = np.arcsinh(logits.double().numpy()) + _SHIFT
-        upper = sp.csr_array((values, fresh.coords), shape=self.found.shape)
-        self.found = self.found + (upper + upper.T)
-        return pairs, logits
-
-    def offer_each(self, nodes: np.ndarray, targets: np.ndarray) -> tuple[Tensor, Tensor]:
-        """``targets`` has a row for each node, or one row for all."""
-        sources, targets = np.broadcast_arrays(nodes[:, None], targets)
-        return self.offer(sources.ravel(), targets.ravel())
 
 
 def top_links(
@@ -61,57 +33,108 @@ def top_links(
     nodes: np.ndarray,
 ) -> tuple[Tensor, Tensor]:
     """Pairs ``[2, P]`` from ``nodes``, best first for each, and their logits; all on the CPU."""
-    search, size = _Search(graph, score), graph.num_nodes
-    if len(nodes) * size <= EXHAUSTIVE_PAIRS or len(nodes) <= k:
-        search.offer_each(nodes, np.arange(size))
+    search = _Search(graph, score, k)
+    if len(nodes) * graph.num_nodes <= EXHAUSTIVE_PAIRS or len(nodes) <= k:
+        search.offer(nodes[:, None], search.everyone)
     else:
-        # Candidates for a node in one round. Small graphs can afford many more than k.
-        width = max(k, round(k * min(5.0, 250 / size**0.5)))
-        popular = _search_tables(search, tables(), width)
-        for _ in range(_ROUNDS):
-            _expand(search, k, width)
-        degrees, counts = np.diff(search.adjacency.indptr), np.diff(search.found.indptr)
-        short = nodes[counts[nodes] < k]
-        lengths = np.minimum(degrees[short] + k + 1, size)
-        if len(short):
-            search.offer(short.repeat(lengths), np.concatenate([popular[:n] for n in lengths]))
-    best = strongest(search.found[nodes], k).tocoo()
+        search.run(tables())
+    best = search.best[nodes].tocoo()
     order = np.lexsort((-best.data, best.row))
     pairs = np.stack([nodes[best.row[order]], best.col[order]])
     return torch.from_numpy(pairs).long(), torch.from_numpy(np.sinh(best.data[order] - _SHIFT))
 
 
-def _search_tables(search: _Search, tables: Sequence[Tensor], width: int) -> np.ndarray:
-    """Offer nearest neighbours, biased to nodes that score well with anyone; return that order."""
-    everyone = np.arange(search.size)
-    probes = torch.randperm(search.size)[:_PROBES]
-    against = torch.cartesian_prod(probes, torch.arange(search.size)).T
-    bias = search.score(against).view(len(probes), -1).float().nanmedian(0).values
-    popular = bias.argsort(descending=True).numpy()
-    search.offer_each(everyone, popular[: max(1, width // 5)])
-    for table in tables:
-        table = table.cpu()
-        slope = _slope(search, table, bias)
-        queries = torch.cat([table, torch.ones(search.size, 1)], dim=1)
-        points = torch.cat([table, bias[:, None] / slope], dim=1)
-        count = 2 * width // len(tables) + 2
-        search.offer_each(everyone, nearest(queries, points, count)[1].numpy())
-    return popular
+class _Search:
+    """``best`` holds each node's ``k`` best scores; ``seen`` marks pairs never to score (again)."""
 
+    def __init__(self, graph: Graph, score: Callable[[Tensor], Tensor], k: int) -> None:
+        self.score, self.size, self.k = score, graph.num_nodes, k
+        self.everyone = np.arange(self.size, dtype=np.int32)
+        self.adjacency = scipy_adjacency(graph)
+        self.seen = (self.adjacency + sp.eye_array(self.size, format="csr")).astype(bool)
+        self.best = sp.csr_array((self.size, self.size))
+        # Pairs to score for each node. Small graphs can afford many more than k.
+        self.budget = max(k, 10) * float(np.clip(1000 / self.size**0.5, 3, 22))
+        self.width, self.spent = max(k, round(self.budget / 8)), 0.0
 
-def _slope(search: _Search, table: Tensor, bias: Tensor) -> Tensor:
-    """How much logit a unit of inner product is worth, judged from a sample of near pairs."""
-    sample = torch.randperm(search.size)[:4096]
-    near = sample[nearest(table[sample[:256]], table[sample], 8)[1]]
-    pairs = torch.stack([sample[:256, None].expand_as(near), near]).flatten(1)
-    pairs = from_keys(to_keys(pairs[:, pairs[0] != pairs[1]]))
-    gain = search.score(pairs).float() - bias[pairs].sum(0) + bias.mean()
-    return (gain.mean() / pair_products(table, pairs).mean()).nan_to_num(1, 1, 1).clamp(min=1e-3)
+    def offer(self, sources: np.ndarray, targets: np.ndarray) -> float:
+        """Score those of the pairs that are new. Returns the share of ``best`` that changed."""
+        ends = np.minimum(sources, targets).ravel(), np.maximum(sources, targets).ravel()
+        asked = sp.csr_array((np.ones(len(ends[0]), bool), ends), shape=self.best.shape)
+        fresh = (asked > self.seen).tocoo().coords
+        logits = self.score(torch.from_numpy(np.stack(fresh)).long()).double().numpy()
+        scored = sp.csr_array((np.arcsinh(logits) + _SHIFT, fresh), shape=self.best.shape)
+        scored = scored + scored.T
+        self.seen, self.spent = self.seen + scored.astype(bool), self.spent + len(logits) / self.size
+        self.best = strongest(self.best + scored, self.k)
+        return (self.best * scored).nnz / max(self.best.nnz, 1)
 
+    def run(self, tables: Sequence[Tensor]) -> None:
+        probes = torch.cartesian_prod(torch.randperm(self.size)[:_PROBES], torch.arange(self.size))
+        self.bias = self.score(probes.T).view(-1, self.size).median(0).values
+        for table in tables:
+            self._search_table(table.cpu(), self.width * 3 // len(tables) + 2)
+        guesses = self._triangles, self._popular, self._squares, self._two_steps, self._best_of_alike
+        gains = dict.fromkeys(guesses, 1.0)
+        while self.spent < self.budget and max(gains.values()) > _ENOUGH:
+            guess = max(gains, key=lambda guess: gains[guess])
+            gains[guess] = self.offer(*guess())
+        short = self.everyone[np.diff(self.best.indptr) < self.k]
+        if len(short):
+            order = self.bias.argsort(descending=True).numpy()
+            lengths = np.minimum(np.diff(self.adjacency.indptr)[short] + self.k + 1, self.size)
+            self.offer(short.repeat(lengths), np.concatenate([order[:n] for n in lengths]))
 
-def _expand(search: _Search, k: int, width: int) -> None:
-    best = strongest(search.found, k)
-    best.data = 1 / (1 + np.exp(-np.sinh(best.data - _SHIFT).clip(-30, 30) / 4))
-    steps = best + strongest(best.T.tocsr(), k) / 2 + strongest(search.adjacency, 2 * k)
-    candidates = strongest_product(steps, steps, width, search.seen()).tocoo()
-    search.offer(*candidates.coords)
+    def _search_table(self, table: Tensor, count: int) -> None:
+        """Nearest neighbours by inner product, leaning to nodes that score well with anyone."""
+        sample = torch.randperm(self.size)[:4096]
+        near = sample[nearest(table[sample[:256]], table[sample], 8)[1][:, 1:]]
+        pairs = torch.stack([sample[:256, None].expand_as(near), near]).flatten(1)
+        gain = (self.score(pairs) - self.bias[pairs].sum(0)).mean() + self.bias.mean()
+        slope = (gain / pair_products(table, pairs).mean()).nan_to_num(1, 1, 1).clamp(min=1)
+        queries = torch.cat([table, torch.ones(self.size, 1)], dim=1)
+        found = nearest(queries, torch.cat([table, self.bias[:, None] / slope * _LEAN], 1), count)[1]
+        self.offer(self.everyone[:, None], found.int().numpy())
+
+    def _weights(self) -> sp.csr_array:
+        weights = self.best.astype(np.float32)
+        weights.data = 1 / (1 + np.exp(-np.sinh(weights.data - _SHIFT).clip(-30, 30) / 4))
+        return weights
+
+    def _steps(self) -> sp.csr_array:
+        """Known neighbours, best links, and the nodes whose best link one is."""
+        best = self._weights()
+        return best + strongest(best.T.tocsr(), self.k) / 2 + strongest(self.adjacency, 2 * self.k)
+
+    def _two_steps(self) -> tuple[np.ndarray, ...]:
+        """As in NN-descent: a match's match is a likely match."""
+        steps = self._steps()
+        return strongest_product(steps, steps, self.width, self.seen).tocoo().coords
+
+    def _best_of_alike(self) -> tuple[np.ndarray, ...]:
+        """What suits the nodes two steps away, which in a bipartite graph are on the same side."""
+        steps = self._steps()
+        alike = strongest_product(steps, steps, self.width)
+        return strongest_product(alike, self._weights(), self.width, self.seen).tocoo().coords
+
+    @cached_property
+    def _walk(self) -> sp.csr_array:
+        degrees = np.maximum(np.diff(self.adjacency.indptr), 1).astype(np.float32)
+        scale = sp.diags_array(degrees**-0.5)
+        return strongest(scale @ self.adjacency @ scale, round(self.budget / 2))
+
+    def _triangles(self) -> tuple[np.ndarray, ...]:
+        """The ends of the heaviest paths of two known edges."""
+        return strongest_product(self._walk, self._walk, self.width, self.seen).tocoo().coords
+
+    def _squares(self) -> tuple[np.ndarray, ...]:
+        """The same for three edges."""
+        two = strongest_product(self._walk, self._walk, round(self.budget / 2))
+        return strongest_product(two, self._walk, self.width, self.seen).tocoo().coords
+
+    def _popular(self) -> tuple[np.ndarray, ...]:
+        """The nodes that are most often among the best of those they were tried with."""
+        tried = np.diff(self.seen.indptr)
+        wins = np.bincount(self.best.indices, minlength=self.size) + self.bias.sigmoid().numpy()
+        rate = np.where(tried < self.size, wins / (tried + self.budget), 0)
+        return self.everyone[:, None], np.argsort(-rate)[: self.width].astype(np.int32)

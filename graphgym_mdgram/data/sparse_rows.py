@@ -14,11 +14,17 @@ def row_blocks(size: int) -> Iterator[slice]:
 
 def _strongest(block: sp.csr_array, count: int) -> sp.csr_array:
     lengths = np.diff(block.indptr)
-    owner = np.repeat(np.arange(len(lengths)), lengths)
-    long = np.flatnonzero(lengths[owner] > count)
-    values = block.data[long].astype(np.float64)
-    order = long[np.argsort(2.0 * owner[long] - values / values.max(initial=1))]
-    block.data[order[long - block.indptr[owner[long]] >= count]] = 0
+    # Rows of like length are padded to a dense array, where selecting needs no sort.
+    classes = np.where(lengths > count, np.ceil(np.log2(np.maximum(lengths, 1))), -1)
+    for level in np.unique(classes[classes >= 0]):
+        rows = np.flatnonzero(classes == level)
+        steps = np.arange(lengths[rows].max(), dtype=block.indptr.dtype)
+        places, inside = block.indptr[rows, None] + steps, steps < lengths[rows, None]
+        values = block.data.take(places, mode="clip") * inside
+        kept = np.take_along_axis(places, values.argpartition(-count)[:, -count:], 1)
+        largest = block.data[kept]
+        block.data[places[inside]] = 0
+        block.data[kept] = largest
     block.eliminate_zeros()
     block.sort_indices()
     return block
