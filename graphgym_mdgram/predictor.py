@@ -24,7 +24,7 @@ from graphgym_mdgram.retrieval import top_links
 from graphgym_mdgram.seeding import seeded
 from graphgym_mdgram.settings import check_limits
 from graphgym_mdgram.tables.graphs import NamedGraph, load_graph
-from graphgym_mdgram.tables.table import TEXT, Layout
+from graphgym_mdgram.tables.table import Layout
 
 PRETRAINED = Path(__file__).with_name("pretrained") / "mdgram_plus.safetensors"
 MAX_TOP_ROWS = 20_000_000
@@ -164,7 +164,6 @@ class LinkPredictor:
             return predictor
         values = [_hashable(value) for value in json.loads(extras["ids"].numpy().tobytes())]
         ids = pd.Index(values, tupleize_cols=False)
-        ids = ids.astype(TEXT) if ids.inferred_type == "string" else ids
         graph = Graph(len(ids), extras["edges"], extras.get("x"))
         return predictor.fit(NamedGraph(ids, graph, Counter(options["notes"])))
 

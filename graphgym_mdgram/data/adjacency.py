@@ -1,33 +1,34 @@
 """Sparse adjacency matrices, and a product with them that differentiates any number of times."""
 
-import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from graphgym_mdgram.data.graph import Graph
 
 
-def csr(edge_index: Tensor, values: Tensor, size: int) -> Tensor:
-    """A square CSR matrix from entries in any order, built without waiting for the device."""
-    keys, order = (edge_index[0] * size + edge_index[1]).sort()
-    starts = torch.searchsorted(keys, torch.arange(size + 1, device=keys.device) * size)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        return torch.sparse_csr_tensor(
-            starts.int(),
-            edge_index[1][order].int(),
-            values[order],
-            (size, size),
-            check_invariants=False,
-        )
+class Csr(NamedTuple):
+    """A square matrix in compressed sparse rows."""
+
+    starts: Tensor
+    columns: Tensor
+    values: Tensor
 
 
-def gcn_matrix(graph: Graph, dtype: torch.dtype = torch.float32) -> Tensor:
+def csr(edge_index: Tensor, values: Tensor, size: int) -> Csr:
+    """From entries in any order, without waiting for the device. Repeated entries add up."""
+    rows, order = edge_index[0].int().sort(stable=True)
+    bounds = torch.arange(size + 1, device=rows.device, dtype=rows.dtype)
+    starts = torch.searchsorted(rows, bounds, out_int32=True)
+    return Csr(starts, edge_index[1].int()[order], values[order])
+
+
+def gcn_matrix(graph: Graph, dtype: torch.dtype = torch.float32) -> Csr:
     r""":math:`\hat{D}^{-1/2} (A + I) \hat{D}^{-1/2}`."""
     loops = torch.arange(graph.num_nodes, device=graph.device).expand(2, -1)
     index = torch.cat([graph.edge_index, loops], dim=1)
@@ -35,13 +36,19 @@ def gcn_matrix(graph: Graph, dtype: torch.dtype = torch.float32) -> Tensor:
     return csr(index, scale[index[0]] * scale[index[1]], graph.num_nodes)
 
 
-def product(matrix: Tensor, x: Tensor) -> Tensor:
-    """``matrix @ x`` without gradients, and without the zero fill and copy that ``@`` makes."""
-    out = x.new_empty(matrix.size(0), x.size(1))
-    return torch.addmm(out, matrix, x.detach().contiguous(), beta=0, out=out)
+def product(matrix: Csr, x: Tensor) -> Tensor:
+    """``matrix @ x`` without gradients. As a bag of rows it is twice as fast as ``torch.sparse``."""
+    return F.embedding_bag(
+        matrix.columns,
+        x.detach().contiguous(),
+        matrix.starts,
+        mode="sum",
+        per_sample_weights=matrix.values,
+        include_last_offset=True,
+    )
 
 
-def smooth(matrix: Tensor, x: Tensor, hops: int, restart: float = 0.0) -> Tensor:
+def smooth(matrix: Csr, x: Tensor, hops: int, restart: float = 0.0) -> Tensor:
     """``hops`` products; with ``restart``, the power iteration of personalised PageRank."""
     out = x
     for _ in range(hops):
@@ -53,7 +60,7 @@ def smooth(matrix: Tensor, x: Tensor, hops: int, restart: float = 0.0) -> Tensor
 
 class _Propagate(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, matrix: Tensor, x: Tensor) -> Tensor:
+    def forward(ctx: Any, matrix: Csr, x: Tensor) -> Tensor:
         ctx.matrix = matrix
         return product(matrix, x)
 
@@ -62,7 +69,7 @@ class _Propagate(torch.autograd.Function):
         return None, propagate(ctx.matrix, grad)
 
 
-def propagate(matrix: Tensor, x: Tensor) -> Tensor:
+def propagate(matrix: Csr, x: Tensor) -> Tensor:
     """``matrix @ x`` for a symmetric CSR matrix, which is its own transpose in every gradient."""
     return _Propagate.apply(matrix, x)
 

@@ -64,7 +64,7 @@ def spread_sample(size: int, shape: tuple[int, ...], device: torch.device) -> Te
     A sample at least as long as ``size`` thus covers nearly everything, like a full batch.
     """
     count = shape[-1]
-    jitter = torch.randint(size, shape, device=device)
+    jitter = torch.randint(max(size, 1), shape, device=device)
     return (torch.arange(count, device=device) * size + jitter) // max(count, 1)
 
 

@@ -160,7 +160,7 @@ class _Learner(MetaLearner):
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
         settings, figures = self.method.settings, []
         for _ in range(settings.outer_steps):
-            chosen = torch.randint(len(self.tasks), (settings.batch_tasks,)).tolist()
+            chosen = torch.randint(len(self.tasks), (settings.batch_tasks,), device="cpu").tolist()
             losses, after = self._losses([self.tasks[index] for index in chosen])
             optimizer.zero_grad()
             losses.log().mean().backward()  # easy and hard tasks count alike, by relative gain

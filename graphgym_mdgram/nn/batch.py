@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import csr, gcn_matrix, propagate
+from graphgym_mdgram.data.adjacency import Csr, csr, gcn_matrix, propagate
 from graphgym_mdgram.data.graph import Graph
 
 CHUNK_NODES = {"cpu": 2**14, "cuda": 2**19}
@@ -21,7 +21,7 @@ class GraphBatch:
         self.graphs = list(graphs)
         self.size, self.width = len(graphs), max(graph.num_nodes for graph in graphs)
         self.device = graphs[0].device
-        self._matrices: dict[torch.dtype, Tensor] = {}
+        self._matrices: dict[torch.dtype, Csr] = {}
 
     @cached_property
     def union(self) -> Graph:
@@ -61,7 +61,7 @@ class GraphBatch:
         return x + propagate(self._adjacency, x.flatten(0, 1)).view_as(x)
 
     @cached_property
-    def _adjacency(self) -> Tensor:
+    def _adjacency(self) -> Csr:
         index = self.union.edge_index
         return csr(index, torch.ones(index.size(1), device=self.device), self.union.num_nodes)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.linalg import vecdot
 
-from graphgym_mdgram.data.adjacency import csr, smooth
+from graphgym_mdgram.data.adjacency import Csr, csr, smooth
 from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.data.pairs import both_ways, rows
 from graphgym_mdgram.signals.base import Columns, closeness, unit
@@ -34,12 +34,12 @@ class Neighbourhoods:
         return whole, [*(closeness(cosine) - closeness(radii)), self.hubness[pairs]]
 
 
-def joint_matrix(graph: Graph, similar: Tensor) -> Tensor:
+def joint_matrix(graph: Graph, similar: Tensor) -> Csr:
     """The normalised sum of the known edges, self loops, and links to each node's ``similar``."""
     size, count = similar.shape
-    own = torch.arange(size, device=graph.device)
+    own = torch.arange(size, device=graph.device, dtype=similar.dtype)
     alike = both_ways(torch.stack([own.repeat_interleave(count), similar.flatten()]))
-    index = torch.cat([alike, graph.edge_index, own.expand(2, -1)], dim=1)
+    index = torch.cat([alike, both_ways(graph.edges.to(own.dtype)), own.expand(2, -1)], dim=1)
     by_rank = 0.4 / torch.arange(1, count + 1, device=graph.device)
     weight = torch.cat([by_rank.repeat(2 * size), by_rank.new_ones(2 * graph.num_edges + size)])
     scale = weight.new_zeros(size).index_add_(0, index[0], weight).rsqrt()

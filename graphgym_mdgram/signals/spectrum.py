@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import csr, gcn_matrix, product, smooth
+from graphgym_mdgram.data.adjacency import Csr, csr, gcn_matrix, product, smooth
 from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.data.pairs import rows
 from graphgym_mdgram.signals.base import Columns, affordable, closeness, unit
@@ -23,9 +23,9 @@ class Spectrum:
     powers keep the sign, so they also describe bipartite and heterophilous graphs.
     """
 
-    def __init__(self, matrix: Tensor, width: int, kernels: list[tuple[int, int]]) -> None:
-        self.size = matrix.size(0)
-        basis = torch.randn(self.size, affordable(width, self.size), device=matrix.device)
+    def __init__(self, matrix: Csr, width: int, kernels: list[tuple[int, int]]) -> None:
+        self.size = len(matrix.starts) - 1
+        basis = torch.randn(self.size, affordable(width, self.size), device=matrix.starts.device)
         for _ in range(4):
             basis = orthonormal(smooth(matrix, basis, 3))
         values, rotation = torch.linalg.eigh(basis.T @ product(matrix, basis))

@@ -48,7 +48,7 @@ class NamedGraph:
         if table.frame.empty:
             return torch.zeros(2, 0, dtype=torch.long)
         columns, ids = end_columns(table, layout), self.ids
-        if _is_path(pairs) or ids.dtype == TEXT:
+        if _is_path(pairs) or ids.inferred_type == "string":
             table, ids = table.with_text(columns), ids.astype(TEXT)
         ends = []
         for values in map(table.ids, columns):

@@ -104,7 +104,8 @@ def end_columns(table: Table, layout: Layout) -> list[int]:
         raise InputError(f"{table.origin} needs rows with two columns of node ids.")
     head = table.frame.head(1000)[filled].astype(TEXT)
     attributes = all(head[i].str.fullmatch(rf"{NUMBER}|\{{.*|").all() for i in filled[2:])
-    counter = len(filled) > 2 and (pd.to_numeric(head[filled[0]], "coerce").diff() == 1).sum() == len(head) - 1
+    steps = pd.to_numeric(head[filled[0]], "coerce").diff()[1:]
+    counter = len(filled) > 2 and len(steps) >= 4 and (steps == 1).fillna(False).all()  # row numbers
     if attributes and not counter:
         return filled[:2]
     shown = ", ".join(f"{table.label(i)} ({head[i].iloc[0]})" for i in filled[:12])

@@ -110,7 +110,7 @@ def _parse(path: Path, content: bytes, delimiter: str, width: int) -> Table:
             pa.BufferReader(content + b"\n" * (not content.endswith(b"\n"))),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=2**24, column_names=names),
             pyarrow.csv.ParseOptions(
-                delimiter,
+                delimiter=delimiter,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,

@@ -1,0 +1,130 @@
+"""From a grid file to a report."""
+
+import multiprocessing
+import re
+import shutil
+import threading
+import time
+
+import pandas as pd
+import pytest
+import scipy.stats
+from torch_geometric.graphgym.utils.agg_runs import agg_batch, name_to_dict
+
+import mdgram_cli
+from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.gym import agg, batch
+from graphgym_mdgram.gym.grid import generate, read_grid
+from graphgym_mdgram.gym.options import read_yaml, typed
+from graphgym_mdgram.gym.runner import run
+from graphgym_mdgram.report.runs import load_runs
+from graphgym_mdgram.report.sheet import Cell, Sheet
+from graphgym_mdgram.report.tables import sheets
+from tests.helpers import ROOT, figures, rows
+
+BASE = ROOT / "configs/grids/base.yaml"
+
+
+@pytest.fixture
+def make(tmp_path, quick):
+    def make(text):
+        (tmp_path / "my-grid.txt").write_text(text)
+        return generate(BASE, tmp_path / "my-grid.txt", tmp_path, quick)
+
+    return make
+
+
+def test_blocks_do_not_leak_and_names_survive_graphgyms_parser(make):
+    text = "#comment\r\noptim.base_lr base-lr [1e-5, 1]  # why\r\n\r\n\r\nmdgram.preprocess pre [false]\n"
+    paths = make(text + "domains.sources from ['alpha+gamma']\n")
+    assert [name_to_dict(path.stem) for path in paths] == [
+        {"base_lr": "1e-05"},
+        {"base_lr": "1.0"},
+        {"pre": False, "from": "alpha+gamma"},
+    ]
+    assert typed(read_yaml(paths[2]))["optim.base_lr"] == 0.005
+    (mine := paths[0].with_name("mine.yaml")).write_text("seed: 1")
+    assert {*make("seed s [1]"), mine} == set(mine.parent.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed s [1]\nmdgram.dimm d [1]", "line 2: Unknown config key 'mdgram.dimm'. Did you mean"),
+        ("seed [1,2]", "line 1: expected KEY ALIAS"),
+        ("model.type m [mdgram,vgea]", "Did you mean 'vgae'"),
+    ],
+)
+def test_a_bad_grid_writes_nothing(make, tmp_path, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        make(text)
+    assert not list(tmp_path.glob("**/*.yaml"))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/grids/*.txt")), ids=lambda path: path.stem)
+def test_shipped_grids_are_valid(path, tmp_path):
+    assert len(generate(BASE, path, tmp_path, {})) > len(read_grid(path))
+
+
+def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, tmp_path, capsys):
+    paths = make(
+        "mdgram.preprocess pre [True,False]\n\nmdgram.dim d [8]\n\n"
+        "model.type m [heuristic,gnn]\n\nmodel.type m [vgae]\ndomains.target t [nowhere]\n"
+    )
+    (paths[0].parent / "a_slow_one.yaml").write_text(paths[0].read_text().replace("max_epoch: 3", "max_epoch: 99999"))
+    results = quick["out_dir"] / "base_grid_my-grid"
+
+    def kill_the_slow_worker():
+        deadline = time.time() + 120
+        while time.time() < deadline and not (results / "a_slow_one/0").exists():
+            time.sleep(0.05)
+        for worker in multiprocessing.active_children():
+            worker.kill()
+
+    threading.Thread(target=kill_the_slow_worker, daemon=True).start()
+    with pytest.raises(SystemExit, match=r"(?s)2 failed.*a_slow_one.*killed.*'nowhere'"):
+        batch.main([str(paths[0].parent), "--repeat", "2", "--jobs", "1"])
+    follower = results / paths[0].stem
+    assert "Resuming after 3 epochs" in (follower / "1/logging.log").read_text()
+    assert figures(follower, seed=1) == figures(run(paths[0], 2, {"out_dir": tmp_path / "alone"}), seed=1)
+    assert [batch.plan(path, 2) is None for path in paths] == [True] * 5 + [False]
+
+    shutil.rmtree(results / "a_slow_one")
+    agg_batch(str(results))
+    table = pd.read_csv(results / "agg/test_best.csv")
+    assert len(table) == 5
+    pd.testing.assert_frame_equal(table, pd.read_csv(results / "agg/test_bestepoch.csv"))
+    (results / "notes.txt").touch()
+    agg.main(["--dir", str(results)])
+    assert sorted(pd.read_csv(results / "agg/test_best.csv")["auc"]) == sorted(table["auc"])
+
+    mdgram_cli.main(["report", str(results), "--out", str(tmp_path / "report")])
+    page = (tmp_path / "report/index.html").read_text()
+    assert "Incomplete: 1 of 6" in page and "MD-Gram without preprocess" in page
+    assert not re.search(r'(src|href)="?(?!data:|#|")', page)
+    plots = {path.stem for path in (tmp_path / "report/figures").glob("*.pdf")}
+    assert plots == {"adaptation", "accuracy_time", "sweeps", "alignment"}
+    means = pd.read_csv(tmp_path / "report/tables/auc.csv").set_index("method")["mean"]
+    assert means["MD-Gram"] == pytest.approx(50 * sum(rows(follower, seed=s)[0]["auc"] for s in (0, 1)))
+    runs = {run.method: run for run in load_runs([results]) if not run.variant}
+    test = pd.read_csv(tmp_path / "report/tables/paired_auc.csv").iloc[0]
+    assert test["rival"] == means.drop("MD-Gram").idxmax()
+    graphs = [runs[name].by_graph("auc", "01") for name in ("MD-Gram", test["rival"])]
+    assert test["p"] == pytest.approx(scipy.stats.ttest_rel(*graphs).pvalue, rel=1e-4)
+
+
+@pytest.mark.parametrize(("known", "aside"), [(0.2, "paper 79.76†"), (0.25, "")])
+def test_the_papers_figure_appears_only_in_its_setting(launch, domains, tmp_path, known, aside):
+    for name, copy in (("omega", "product"), ("alpha", "alpha")):
+        shutil.copytree(domains / name, tmp_path / "data" / copy)
+    own = {"dataset.dir": tmp_path / "data", "domains.sources": "alpha", "domains.target": "product"}
+    sheet = next(sheets(load_runs([launch(own | {"domains.known": known})])))
+    assert sheet.rows[0][1].aside == aside
+
+
+def test_names_stay_text_in_every_format():
+    name = "=a|<script>\\x_%"
+    sheet = Sheet("t", "T", "", ["", name], [[Cell(name), Cell("1", True)]], [{"m": name, "v": -1}])
+    assert "<script>" not in sheet.html() and "=a\\|\\<script\\>" in sheet.markdown()
+    assert r"\textbackslash{}x\_\%" in sheet.latex()
+    assert sheet.csv() == f"m,v\n'{name},-1\n"

@@ -1,0 +1,141 @@
+"""The registrations are live, and work under GraphGym's own machinery."""
+
+from argparse import Namespace
+
+import pytest
+import torch
+from torch_geometric.data import Batch, Data
+from torch_geometric.graphgym import load_cfg, register, set_cfg, set_out_dir, set_run_dir
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.loss import compute_loss
+from torch_geometric.graphgym.model_builder import create_model
+from torch_geometric.graphgym.models.layer import LayerConfig
+from torch_geometric.graphgym.train import GraphGymDataModule, train
+from torch_geometric.graphgym.utils.agg_runs import agg_runs
+from torch_geometric.graphgym.utils.device import auto_select_device
+from torch_geometric.nn import Linear
+
+from graphgym_mdgram import LinkPredictor
+from graphgym_mdgram.gym.layers import LAYERS
+from graphgym_mdgram.gym.methods import METHODS
+from graphgym_mdgram.gym.options import configure, read_yaml
+from graphgym_mdgram.gym.results import read_rows
+from tests.helpers import ROOT, figures, rows, small_graph, words
+
+ABLATIONS = "graph_generalization domain_transformation gnn_enhancement edge_vectors preprocess"
+STOCK_LAYERS = ["gcnconv", "sageconv", "gatconv", "ginconv", "generalconv"]
+
+
+def stock_main(options, name="mdgram"):
+    """The calls that PyG's own ``main.py`` makes, and nothing of ours."""
+    path = str(ROOT / "configs" / f"{name}.yaml")
+    load_cfg(cfg, Namespace(cfg_file=path, opts=words(options)))
+    set_out_dir(cfg.out_dir, path)
+    set_run_dir(cfg.out_dir)
+    auto_select_device()
+    datamodule, cfg.params = GraphGymDataModule(), 0
+    train(create_model(), datamodule, logger=True)
+    agg_runs(cfg.out_dir, cfg.metric_best)
+    return options["out_dir"] / name
+
+
+@pytest.mark.parametrize("name", ["mdgram", "mdgram_plus", "baselines/heuristic"])
+def test_every_route_gives_the_same_result(launch, quick, tmp_path, name):
+    meta = launch({"train.eval_period": 2}, name)
+    standard = launch({"train.eval_period": 2, "train.mode": "standard", "out_dir": tmp_path / "s"}, name)
+    assert figures(standard) == figures(meta)
+    set_cfg(cfg)
+    stock_main(quick | {"train.eval_period": 2, "out_dir": tmp_path / "stock"}, name)
+    stock = tmp_path / "stock" / meta.name
+    assert figures(meta)[0].items() <= rows(stock)[0].items()
+    if "heuristic" not in name:
+        logged = {(row["epoch"], row["auc"]) for row in rows(stock, "val")}
+        assert logged == {(row["epoch"], row["auc"]) for row in rows(meta, "val")}
+        assert read_rows(stock / "agg/val/best.json")[0]["epoch"] == rows(meta)[0]["epoch"]
+
+
+def test_without_epochs_both_routes_test_the_first_weights(launch, tmp_path):
+    standard = launch({"optim.max_epoch": 0, "train.mode": "standard", "out_dir": tmp_path / "s"})
+    assert figures(standard) == figures(launch({"optim.max_epoch": 0}))
+
+
+def test_importing_changes_nothing_for_other_configs(monkeypatch):
+    ours, plain = cfg.clone(), type(cfg)()
+    monkeypatch.setattr(register, "config_dict", {})
+    set_cfg(plain)
+    for key, value in plain.items():
+        assert value.items() <= ours[key].items() if isinstance(value, dict) else value == ours[key]
+    assert all(loader("PyG", "Cora", "") is None for loader in register.loader_dict.values())
+    assert compute_loss(torch.zeros(2), torch.ones(2))[0].item() == pytest.approx(0.6931, abs=1e-4)
+
+
+class LinearEncoder(torch.nn.Module):
+    def __init__(self, emb_dim):
+        super().__init__()
+        self.lin = Linear(-1, emb_dim)
+
+    def forward(self, batch):
+        batch.x = self.lin(batch.x)
+        return batch
+
+
+def hinge(pred, true):
+    return ((1 - (2 * true - 1) * pred).relu().mean(), pred) if cfg.model.loss_fun == "hinge" else None
+
+
+def test_every_registered_part_and_ablation_changes_the_run(launch, monkeypatch):
+    monkeypatch.setitem(register.node_encoder_dict, "linear", LinearEncoder)
+    monkeypatch.setitem(register.loss_dict, "hinge", hinge)
+    changes = [{}, *({f"mdgram.{switch}": False} for switch in ABLATIONS.split())]
+    changes += [{"dataset.node_encoder_name": "linear"}, {"model.loss_fun": "hinge"}]
+    changes += [{"gnn.act": "elu"}, {"gnn.layers_mp": 3}, {"optim.optimizer": "sgd"}]
+    changes += [{"gnn_layer.drop_edge": 0.3}]
+    assert len({rows(launch(c | {"round": 8}))[0]["ap"] for c in changes}) == len(changes)
+
+
+@pytest.mark.parametrize("layer", [*STOCK_LAYERS, *LAYERS])
+def test_every_layer_is_a_second_order_backbone(launch, layer):
+    small = {"gnn.layer_type": layer, "mdgram.dim": 8, "optim.max_epoch": 2, "round": 8}
+    first = rows(launch(small | {"mdgram.second_order": False}), "train")
+    folder = launch(small)
+    second = rows(folder, "train")
+    assert first[0]["loss"] == pytest.approx(second[0]["loss"]) and first[1]["loss"] != second[1]["loss"]
+    set_cfg(cfg)
+    assert len(LinkPredictor(folder / "0", updates=1).fit(small_graph().edges).top_k(1)) >= 100
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_changing_model_type_alone_runs_a_method_and_saves_a_usable_model(launch, name):
+    folder = launch({"model.type": name, "optim.max_epoch": 1, "domains.negatives": "uniform+hard", "domains.hard_negatives": 6})
+    assert rows(folder)[0]["auc_final"] > max(0.55, rows(folder)[0]["auc_hard_final"] - 0.05)
+    set_cfg(cfg)
+    graph = small_graph(nodes=500)
+    predictor = LinkPredictor(folder / "0/model.safetensors", updates=2)
+    assert len(predictor.fit(Data(graph.x, graph.edge_index)).top_k(2)) == 1000
+
+
+@pytest.mark.parametrize("mode", ["meta", "standard"])
+def test_graphgyms_gnn_trains_with_our_encoder_and_gated_layer(launch, mode):
+    options = {"model.type": "gnn", "train.mode": mode, "optim.max_epoch": 60, "adapt.updates": 60}
+    assert rows(launch(options))[0]["auc"] > 0.75
+
+
+@pytest.mark.parametrize("layer", STOCK_LAYERS)
+def test_graphgyms_gnn_runs_under_the_protocol(launch, layer):
+    row = rows(launch({"gnn.layer_type": layer, "adapt.max_updates": 60}, "baselines/gnn"))[0]
+    assert row["auc_final"] > max(0.7, row["auc_0"] + 0.03)
+
+
+def test_the_gated_layer_treats_each_graph_of_a_batch_alone():
+    layer = register.layer_dict["mdgram_gatedconv"](LayerConfig(dim_in=10, dim_out=3))
+    graphs = [Data(g.x, g.edge_index) for g in (small_graph(0, 20), small_graph(1, 30))]
+    together = layer(Batch.from_data_list(graphs)).x
+    torch.testing.assert_close(together, torch.cat([layer(graph).x for graph in graphs]))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda path: path.stem)
+def test_shipped_configs_load_in_our_runner_and_in_yacs(path):
+    cfg.merge_from_file(path)
+    kind = cfg.model.type
+    configure(read_yaml(path))
+    assert cfg.model.type == kind and (path.parent.name != "baselines" or kind == path.stem)
