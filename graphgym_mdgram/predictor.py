@@ -61,7 +61,11 @@ class LinkPredictor:
         cuda = device != "cpu" and torch.cuda.is_available()
         if device == "cuda" and not cuda:
             raise InputError("The device is cuda, but PyTorch sees no CUDA device.")
-        self.updates, self.seed, self.device = updates, seed, torch.device("cuda" if cuda else "cpu")
+        self.updates, self.seed, self.device = (
+            updates,
+            seed,
+            torch.device("cuda" if cuda else "cpu"),
+        )
         self._model = read_model(Path(model or PRETRAINED))
         self._method = restore_method(self._model).to(self.device)
         self._fitted: tuple[NamedGraph, Adaptation, Tensor] | None = None
@@ -90,7 +94,9 @@ class LinkPredictor:
         if graph.graph.num_edges == 0:
             raise InputError("The graph has no edge between two different nodes to learn from.")
         if graph.graph.num_edges == count_pairs(graph.graph.num_nodes):
-            raise InputError("Every pair of nodes is already linked, so there is nothing to predict.")
+            raise InputError(
+                "Every pair of nodes is already linked, so there is nothing to predict."
+            )
         self._fitted = None
         with self._scope("fit"):
             adaptation = self._method.adapt([to_device(graph.graph, self.device)])
@@ -146,7 +152,9 @@ class LinkPredictor:
             try:
                 ids = json.dumps(named.ids.tolist()).encode()
             except TypeError as error:
-                raise InputError(f"Only text, number and tuple ids can be saved: {error}") from error
+                raise InputError(
+                    f"Only text, number and tuple ids can be saved: {error}"
+                ) from error
             options["notes"] = named.notes
             extras["ids"] = torch.frombuffer(bytearray(ids), dtype=torch.uint8)
             extras["edges"] = named.graph.edges

@@ -1,7 +1,7 @@
 """Each node's best new links, found by scoring candidates instead of all pairs.
 
 The first candidates are nearest neighbours in the model's node vectors. Several kinds of guess then
-build on the known edges and the best links so far, and the kind that last improved them most goes next.
+build on the known edges and the best links so far; the kind that last gained most goes next.
 """
 
 from collections.abc import Callable, Sequence
@@ -65,7 +65,10 @@ class _Search:
         logits = self.score(torch.from_numpy(np.stack(fresh)).long()).double().numpy()
         scored = sp.csr_array((np.arcsinh(logits) + _SHIFT, fresh), shape=self.best.shape)
         scored = scored + scored.T
-        self.seen, self.spent = self.seen + scored.astype(bool), self.spent + len(logits) / self.size
+        self.seen, self.spent = (
+            self.seen + scored.astype(bool),
+            self.spent + len(logits) / self.size,
+        )
         self.best = strongest(self.best + scored, self.k)
         return (self.best * scored).nnz / max(self.best.nnz, 1)
 
@@ -74,7 +77,13 @@ class _Search:
         self.bias = self.score(probes.T).view(-1, self.size).median(0).values
         for table in tables:
             self._search_table(table.cpu(), self.width * 3 // len(tables) + 2)
-        guesses = self._triangles, self._popular, self._squares, self._two_steps, self._best_of_alike
+        guesses = (
+            self._triangles,
+            self._popular,
+            self._squares,
+            self._two_steps,
+            self._best_of_alike,
+        )
         gains = dict.fromkeys(guesses, 1.0)
         while self.spent < self.budget and max(gains.values()) > _ENOUGH:
             guess = max(gains, key=lambda guess: gains[guess])
@@ -93,7 +102,9 @@ class _Search:
         gain = (self.score(pairs) - self.bias[pairs].sum(0)).mean() + self.bias.mean()
         slope = (gain / pair_products(table, pairs).mean()).nan_to_num(1, 1, 1).clamp(min=1)
         queries = torch.cat([table, torch.ones(self.size, 1)], dim=1)
-        found = nearest(queries, torch.cat([table, self.bias[:, None] / slope * _LEAN], 1), count)[1]
+        found = nearest(queries, torch.cat([table, self.bias[:, None] / slope * _LEAN], 1), count)[
+            1
+        ]
         self.offer(self.everyone[:, None], found.int().numpy())
 
     def _weights(self) -> sp.csr_array:

@@ -30,7 +30,9 @@ def domains(tmp_path_factory):
     """Unequal sizes and widths, and one domain without features."""
     root = tmp_path_factory.mktemp("domains")
     for seed, (name, width) in enumerate({"alpha": 6, "bare": 0, "gamma": 9, "omega": 12}.items()):
-        write_domain(root / name, [small_graph(2 * seed + i, 100 + 30 * i, width=width) for i in (0, 1)])
+        write_domain(
+            root / name, [small_graph(2 * seed + i, 100 + 30 * i, width=width) for i in (0, 1)]
+        )
     return root
 
 

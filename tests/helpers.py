@@ -24,7 +24,12 @@ needs_real_data = pytest.mark.skipif(not SHARED.exists(), reason="the real graph
 
 LEAN = {
     "mdgram": {"inner_steps": 2, "critic_steps": 3, "preprocess_steps": 3, "episode_edges": 64},
-    "mdgram_plus": {"generated_tasks": 2, "outer_steps": 3, "support_edges": 256, "source_edges": 64},
+    "mdgram_plus": {
+        "generated_tasks": 2,
+        "outer_steps": 3,
+        "support_edges": 256,
+        "source_edges": 64,
+    },
 }
 
 
@@ -78,7 +83,9 @@ def rows(folder, split="test", seed=0):
 def figures(folder, split="test", seed=0):
     """The rows without their timings."""
     timed = ("time", "eta")
-    return [{k: v for k, v in r.items() if not k.startswith(timed)} for r in rows(folder, split, seed)]
+    return [
+        {k: v for k, v in r.items() if not k.startswith(timed)} for r in rows(folder, split, seed)
+    ]
 
 
 def words(options):

@@ -23,7 +23,13 @@ def pot_barycenter(clouds, support, regularisation, iterations, sinkhorn_steps):
     reg = regularisation * ot.dist(start, torch.cat(clouds)).mean().item()
     masses = [torch.full_like(cloud[:, 0], 1 / len(cloud)) for cloud in clouds]
     return ot.bregman.free_support_sinkhorn_barycenter(
-        clouds, masses, start, reg, numItermax=iterations, numInnerItermax=sinkhorn_steps, warn=False
+        clouds,
+        masses,
+        start,
+        reg,
+        numItermax=iterations,
+        numInnerItermax=sinkhorn_steps,
+        warn=False,
     ).to(support.dtype)
 
 
@@ -90,11 +96,17 @@ def backward(learner):
     solver = s.barycenter_reg, s.barycenter_steps, s.sinkhorn_steps
     method.centre_nodes.copy_(pot_barycenter(clouds.nodes, method.centre_nodes, *solver))
     method.centre_edges.copy_(pot_barycenter(clouds.edges, method.centre_edges, *solver))
-    centre, critics, total = (method.centre_nodes.repeat(1, 2), method.centre_edges), method.critics(clouds), 0
+    centre, critics, total = (
+        (method.centre_nodes.repeat(1, 2), method.centre_edges),
+        method.critics(clouds),
+        0,
+    )
     for task in (task for chunk in learner.chunks for task in chunk):
         source, own = learner.sources[task], (clouds.nodes[task].repeat(1, 2), clouds.edges[task])
         start = [w[task] for w in critics.weights], [b[task] for b in critics.biases]
-        sampler = EpisodeSampler(GraphBatch([source.graph]), s.episode_edges, s.latent, [source.query])
+        sampler = EpisodeSampler(
+            GraphBatch([source.graph]), s.episode_edges, s.latent, [source.query]
+        )
         total = total + query_loss(method.network, embeddings[task], source, sampler, s)
         total = total + s.distance_weight * trained_distance(*start, own, centre, s)
     total = total / len(learner.sources)

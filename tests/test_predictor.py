@@ -56,7 +56,9 @@ def test_retrieval_recovers_the_exhaustive_top_ten(traits):
     assert np.allclose(predictor.score(found), found["score"], atol=1e-4)  # no edge, no loop
 
 
-@pytest.mark.parametrize("edges", [[(0, 1), (1, 2)], [(0, 1), (2, 2)], [(0, i) for i in range(1, 9)]])
+@pytest.mark.parametrize(
+    "edges", [[(0, 1), (1, 2)], [(0, 1), (2, 2)], [(0, i) for i in range(1, 9)]]
+)
 @pytest.mark.parametrize("featured", [False, True])
 def test_tiny_graphs_list_every_new_link(edges, featured):
     size = np.max(edges) + 1
@@ -65,7 +67,9 @@ def test_tiny_graphs_list_every_new_link(edges, featured):
     assert sorted(zip(links["source"], links["target"], strict=True)) == sorted(missing)
 
 
-@pytest.mark.parametrize("label", [str, lambda n: n * 3, lambda n: (n, "a"), lambda n: n if n % 2 else str(n)])
+@pytest.mark.parametrize(
+    "label", [str, lambda n: n * 3, lambda n: (n, "a"), lambda n: n if n % 2 else str(n)]
+)
 def test_save_and_load_keep_ids_and_scores(tmp_path, label):
     network = nx.relabel_nodes(nx.karate_club_graph(), label)
     predictor = LinkPredictor(seed=3).fit(network)
@@ -87,7 +91,9 @@ def test_misuse_is_named():
 def test_the_packaged_model_is_small_and_has_not_seen_its_test_domains():
     model = model_file.read_model(PRETRAINED)
     assert PRETRAINED.stat().st_size < 2**20
-    assert len(model.sources) == 10 and not {"facebook", "twitch", "wiki_squirrel"} & {*model.sources}
+    assert len(model.sources) == 10 and not {"facebook", "twitch", "wiki_squirrel"} & {
+        *model.sources
+    }
 
 
 def test_foreign_damaged_and_newer_model_files_are_refused(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ model:
   loss_fun: mdgram_link
 gnn:
   layer_type: gcnconv
-  dim_inner: 32
+  dim_inner: 128
   layers_post_mp: 1
 optim:
   base_lr: 0.005

@@ -36,7 +36,9 @@ def evaluate(
     with seeded(predictor.seed, "hide"):
         known, hidden = graph.without(min(share, (MAX_HIDDEN - 0.5) / graph.num_edges))
     try:
-        uniform = HeldOut(hidden, uniform_negatives(graph.edges, graph.num_nodes, hidden.size(1), rng))
+        uniform = HeldOut(
+            hidden, uniform_negatives(graph.edges, graph.num_nodes, hidden.size(1), rng)
+        )
     except InputError as error:
         raise InputError(f"Cannot evaluate on this graph: {error}.") from error
     try:

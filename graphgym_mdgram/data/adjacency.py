@@ -37,7 +37,7 @@ def gcn_matrix(graph: Graph, dtype: torch.dtype = torch.float32) -> Csr:
 
 
 def product(matrix: Csr, x: Tensor) -> Tensor:
-    """``matrix @ x`` without gradients. As a bag of rows it is twice as fast as ``torch.sparse``."""
+    """``matrix @ x`` without gradients. Summing bags of rows beats ``torch.sparse``."""
     return F.embedding_bag(
         matrix.columns,
         x.detach().contiguous(),

@@ -111,7 +111,11 @@ def load_targets(root: Path, settings: DomainSettings, seed: int) -> list[Target
                     )
             else:
                 parts = splits.random_parts(graph, settings.known, settings.val, graph_seed)
-            kinds, per_edge, uniform = settings.kinds, settings.hard_negatives, split.get("test_neg")
+            kinds, per_edge, uniform = (
+                settings.kinds,
+                settings.hard_negatives,
+                split.get("test_neg"),
+            )
             targets.append(
                 splits.make_target(name, graph, parts, graph_seed, kinds, per_edge, uniform)
             )
@@ -135,7 +139,9 @@ def _read(folder: Path, stamps: tuple[tuple[Path, int], ...]) -> list[tuple[str,
     """Cached by the files' times, so that seeds and grid jobs read a domain once."""
     if not stamps:
         return [(str(index), graph) for index, graph in enumerate(generated_domain(folder.name))]
-    return [(number, folders.read_graph(folder, number)) for number in folders.graph_numbers(folder)]
+    return [
+        (number, folders.read_graph(folder, number)) for number in folders.graph_numbers(folder)
+    ]
 
 
 @contextmanager

@@ -58,7 +58,7 @@ class TestResult:
 def meta_test(
     method: Method[Any], targets: Sequence[Target], settings: AdaptSettings, seed: int
 ) -> TestResult:
-    """The method sees known edges; validation edges choose when to stop; test edges are only read."""
+    """The method sees known edges, validation edges stop it, and test edges only score it."""
     start = time.perf_counter()
     with seeded(seed, "adapt"):
         adaptation = method.adapt([target.graph for target in targets])

@@ -1,4 +1,4 @@
-"""``run/batch.py``: run a folder of configs, skipping what is finished and sharing what is alike."""
+"""``run/batch.py``: run a folder of configs, skipping finished runs and sharing training."""
 
 import argparse
 import json

@@ -77,7 +77,9 @@ def _continues(folder: Path, data: str) -> bool:
     manifest = read_manifest(folder)
     if manifest is None:
         return False
-    changes = sorted(changed_keys(manifest)) or ["the data"] * (manifest["data"] not in (None, data))
+    changes = sorted(changed_keys(manifest)) or ["the data"] * (
+        manifest["data"] not in (None, data)
+    )
     if changes and cfg.train.auto_resume:
         raise InputError(
             f"Cannot resume {folder}, because this has changed: {', '.join(changes)}. "

@@ -38,7 +38,11 @@ def aggregate(experiment: Path, digits: int) -> dict[str, Row]:
     """
     seeds, bests = finished_seeds(experiment), {}
     tables = {
-        split: {seed: read_rows(path) for seed in seeds if (path := seed / split / "stats.json").exists()}
+        split: {
+            seed: read_rows(path)
+            for seed in seeds
+            if (path := seed / split / "stats.json").exists()
+        }
         for split in SPLITS
     }
     tested = {seed: rows[-1]["epoch"] for seed, rows in tables["test"].items()}
@@ -53,7 +57,9 @@ def aggregate(experiment: Path, digits: int) -> dict[str, Row]:
                 by_epoch.setdefault(row["epoch"], []).append(row)
         bests[split] = _mean(chosen)
         # One test row leaves GraphGym's `test_bestepoch.csv` nothing to select on.
-        curve = [bests[split]] if split == "test" else [_mean(by_epoch[e]) for e in sorted(by_epoch)]
+        curve = (
+            [bests[split]] if split == "test" else [_mean(by_epoch[e]) for e in sorted(by_epoch)]
+        )
         write_rows(experiment / "agg" / split / "stats.json", curve, digits)
         write_rows(experiment / "agg" / split / "best.json", [bests[split]], digits)
     return bests

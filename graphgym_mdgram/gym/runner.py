@@ -90,7 +90,9 @@ def _train(model: GraphGymModule, datamodule: GraphGymDataModule) -> None:
     cfg.params = params_count(model)
     loop = train_standard if cfg.train.mode == "standard" else register.train_dict[cfg.train.mode]
     quiet = cfg.print == "stdout"
-    with _logging_to(logging.NullHandler() if quiet else logging.FileHandler(folder / "logging.log")):
+    with _logging_to(
+        logging.NullHandler() if quiet else logging.FileHandler(folder / "logging.log")
+    ):
         loop(model, datamodule)
     (folder / DONE).touch()
 

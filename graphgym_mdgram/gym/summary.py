@@ -23,14 +23,18 @@ def summary(folder: Path, best: dict[str, Row]) -> str:
         return f"{row[key]:.4f}" + (f" +- {row[f'{key}_std']:.4f}" if seeds > 1 else "")
 
     on_domains = cfg.dataset.format == DOMAINS_FORMAT
-    data = f"{cfg.domains.target}, {cfg.domains.known:.0%} known" if on_domains else cfg.dataset.name
+    data = (
+        f"{cfg.domains.target}, {cfg.domains.known:.0%} known" if on_domains else cfg.dataset.name
+    )
     if "auc_0" in test:
         metrics = {"auc": "AUC", "ap": "AP", "hits": f"Hits@{cfg.adapt.hits_k}", "mrr": "MRR"}
         stages = {"_0": "0 updates", "": f"{cfg.adapt.updates} updates", "_final": "converged"}
         table = [["test", *metrics.values()]]
         table += [[name, *(cell(test, m + s) for m in metrics)] for s, name in stages.items()]
     else:
-        names = [m for m in ("loss", "accuracy", "auc", "mae", "rmse", *cfg.custom_metrics) if m in test]
+        names = [
+            m for m in ("loss", "accuracy", "auc", "mae", "rmse", *cfg.custom_metrics) if m in test
+        ]
         table = [["", *names], *([s, *(cell(row, m) for m in names)] for s, row in best.items())]
     lines = ["", f"{cfg.model.type} on {data}, {seeds} seed{'s' * (seeds > 1)}"]
     lines.append(aligned(table))

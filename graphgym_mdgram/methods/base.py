@@ -67,7 +67,7 @@ class MetaLearner(nn.Module):
     """The outer learning rate, as a multiple of the optimizer's own."""
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
-        """Train for one epoch; return ``loss``, the query sets' ``auc`` and any other scalars to log."""
+        """Train for an epoch; return ``loss``, the query sets' ``auc`` and other scalars to log."""
         raise NotImplementedError
 
     def validate(self) -> list[Tensor]:

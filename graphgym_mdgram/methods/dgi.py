@@ -48,7 +48,9 @@ class Infomax(Maml):
             context = network.context(features, batch)
             return batch.unpad(network.posterior(network.initial_weights(context), context)[0])
 
-        shuffled = batch.pad([own[torch.randperm(len(own), device=x.device)] for own in batch.unpad(x)])
+        shuffled = batch.pad(
+            [own[torch.randperm(len(own), device=x.device)] for own in batch.unpad(x)]
+        )
         losses, logits = [], []
         for real, fake in zip(codes(x), codes(shuffled), strict=True):
             summary = real.mean(0).sigmoid()

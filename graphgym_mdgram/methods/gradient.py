@@ -33,7 +33,10 @@ class FineTuneSettings(Settings):
     latent: int = option(16, "Width of a node's code.", at_least=1)
     finetune_lr: float = option(0.003, "Adam's rate on the target.", test_time=True, above=0)
     finetune_edges: int = option(
-        4096, "Known edges, and as many non-edges, in an update on the target.", test_time=True, at_least=1
+        4096,
+        "Known edges, and as many non-edges, in an update on the target.",
+        test_time=True,
+        at_least=1,
     )
 
 

@@ -41,8 +41,10 @@ class _Fit(MaskedFit):
         self.weight = nn.Parameter(nn.init.orthogonal_(x.new_empty(x.size(1), settings.dim)))
         self.mix = nn.Parameter(x.new_zeros(3))
         self.decoder = nn.Parameter(torch.cat([x.new_full((1,), 10.0), x.new_full((1,), -2.0)]))
-        scalars = {"params": [self.mix, self.decoder], "lr": settings.scalar_lr}
-        self.optimizer = torch.optim.Adam([{"params": [self.weight]}, scalars], settings.lr)
+        self.optimizer = torch.optim.Adam([self.weight], settings.lr)
+        self.optimizer.add_param_group(
+            {"params": [self.mix, self.decoder], "lr": settings.scalar_lr}
+        )
         self.known_hops = self._hops(graph)
 
     def _hops(self, graph: Graph) -> Tensor:

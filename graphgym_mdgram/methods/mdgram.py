@@ -33,7 +33,9 @@ class MDGramSettings(MamlSettings):
     )
     gnn_enhancement: bool = option(True, "Off: no signature and no gating (Table 4).")
     edge_vectors: bool = option(True, "Off: clouds hold node vectors only (Table 4).")
-    preprocess: bool = option(True, "Off: the target's phi starts at random (Table 4).", test_time=True)
+    preprocess: bool = option(
+        True, "Off: the target's phi starts at random (Table 4).", test_time=True
+    )
 
     dim: int = redefault(MamlSettings, "dim", 64)
     transform_hidden: int = option(128, "Hidden width of phi.", at_least=1)
@@ -51,9 +53,15 @@ class MDGramSettings(MamlSettings):
     critic_clip: float = option(0.05, "Bound on a critic's weights.", above=0)
     critic_steps: int = option(20, "Ascent steps r of each fresh critic.", at_least=1)
     critic_lr: float = option(0.001, "Adam's rate for the critics (alpha 1).", above=0)
-    preprocess_steps: int = option(40, "Steps of the target's phi on Eq. 9.", test_time=True, at_least=0)
-    preprocess_critic_steps: int = option(5, "Critic steps before each of those.", test_time=True, at_least=1)
-    preprocess_lr: float = option(0.0005, "Adam's rate for phi in the preprocess.", test_time=True, above=0)
+    preprocess_steps: int = option(
+        40, "Steps of the target's phi on Eq. 9.", test_time=True, at_least=0
+    )
+    preprocess_critic_steps: int = option(
+        5, "Critic steps before each of those.", test_time=True, at_least=1
+    )
+    preprocess_lr: float = option(
+        0.0005, "Adam's rate for phi in the preprocess.", test_time=True, above=0
+    )
 
     @property
     def aligns(self) -> bool:

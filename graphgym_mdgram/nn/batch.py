@@ -15,7 +15,7 @@ CHUNK_NODES = {"cpu": 2**14, "cuda": 2**19}
 
 
 class GraphBatch:
-    """``T`` graphs padded to ``N`` nodes. Node values are ``[T, N, C]``; pairs are ``[2, T, M]``."""
+    """``T`` graphs padded to ``N`` nodes. Node values are ``[T, N, C]``, pairs ``[2, T, M]``."""
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
         self.graphs = list(graphs)
@@ -72,7 +72,9 @@ class GraphBatch:
 def gather(x: Tensor, pairs: Tensor) -> Tensor:
     """``[2, T, M, C]``: the values of ``x [T, N, C]`` at both ends of ``pairs``."""
     offsets = torch.arange(len(x), device=x.device)[:, None] * x.size(1)
-    return x.flatten(0, 1).index_select(0, (pairs + offsets).flatten()).view(*pairs.shape, x.size(2))
+    return (
+        x.flatten(0, 1).index_select(0, (pairs + offsets).flatten()).view(*pairs.shape, x.size(2))
+    )
 
 
 def chunks(graphs: Sequence[Graph], limit: int | None = None) -> list[list[int]]:

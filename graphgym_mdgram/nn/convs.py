@@ -1,4 +1,4 @@
-"""Graph convolutions that PyG lacks, or has only in part. Each maps ``(x, edge_index)`` to ``x``."""
+"""Convolutions that PyG lacks, or has only in part. Each maps ``(x, edge_index)`` to ``x``."""
 
 from contextlib import nullcontext
 
@@ -45,7 +45,9 @@ class MoNetConv(nn.Module):
     :math:`u(i, j) = (\deg(i)^{-1/2}, \deg(j)^{-1/2})`.
     """
 
-    def __init__(self, in_channels: int, out_channels: int, kernels: int, bias: bool = True) -> None:
+    def __init__(
+        self, in_channels: int, out_channels: int, kernels: int, bias: bool = True
+    ) -> None:
         super().__init__()
         self.coordinates = nn.Sequential(nn.Linear(2, 2), nn.Tanh())
         self.conv = GMMConv(in_channels, out_channels, dim=2, kernel_size=kernels, bias=bias)

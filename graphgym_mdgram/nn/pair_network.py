@@ -37,7 +37,9 @@ class PairNetwork(nn.Module):
         fisher = (plain @ statistics[..., -len(RIDGES) :] - signature.offsets) * (self.gating / 2)
         opening = torch.ones_like(statistics[..., 0])
         if self.gating:
-            strength = torch.cat([statistics[..., : -len(RIDGES)], statistics[..., -len(RIDGES) :].abs()], -1)
+            strength = torch.cat(
+                [statistics[..., : -len(RIDGES)], statistics[..., -len(RIDGES) :].abs()], -1
+            )
             opening = 2 * (self.gate * strength).sum(-1).sigmoid()
         # Dropping a descriptor for a whole task teaches the network to rely on no single one.
         opening = for_both_ends(F.dropout(opening, self.dropout, self.training))
@@ -45,7 +47,9 @@ class PairNetwork(nn.Module):
         common = self.whole(torch.cat([whole, fisher], dim=-1)) + self.sum(one + other)
         apart = self.difference(one - other)
         if self.gating:
-            scale, shift = self.film(self.code(statistics[..., 0]).tanh())[..., None, :].chunk(2, -1)
+            scale, shift = self.film(self.code(statistics[..., 0]).tanh())[..., None, :].chunk(
+                2, -1
+            )
             common, apart = torch.addcmul(shift, common, 1 + scale), apart * (1 + scale)
         hidden = F.silu(self.second(F.silu(common + apart) + F.silu(common - apart)))
         return torch.cat([fisher, torch.ones_like(hidden[..., :1]), hidden, plain, contrast], -1)
@@ -56,7 +60,10 @@ class PairNetwork(nn.Module):
         Each class weighs ``evidence`` examples in all. The step is halved until it is best, so
         the objective never rises.
         """
-        inputs, precision = torch.cat([links, -others], -2), _PRIOR_PRECISION * self.log_precision.exp()
+        inputs, precision = (
+            torch.cat([links, -others], -2),
+            _PRIOR_PRECISION * self.log_precision.exp(),
+        )
         counts = links.size(-2), others.size(-2)
         weight = torch.cat([inputs.new_full((n,), evidence / n) for n in counts])
         margin = logits(inputs, head)

@@ -45,8 +45,10 @@ def two_hops(message: Tensor, first: Update, batch: GraphBatch) -> TwoHops:
     return TwoHops(size, message, total, hidden, batch.closed_sum(hidden))
 
 
-def at_pairs(nodes: TwoHops, pairs: Tensor, linked: Tensor, first: Update, second: Update) -> Tensor:
-    """``[2, T, M, C]``: both ends' outputs, without the pair's edge where ``linked [T, M]`` is 1."""
+def at_pairs(
+    nodes: TwoHops, pairs: Tensor, linked: Tensor, first: Update, second: Update
+) -> Tensor:
+    """``[2, T, M, C]``: both ends' outputs, less the pair's edge where ``linked [T, M]`` is 1."""
     size, message, message_sum, hidden, hidden_sum = (gather(value, pairs) for value in nodes)
     linked = linked[..., None]
     size = size - linked
@@ -68,7 +70,9 @@ class PrototypeNetwork(LinkNetwork[Views]):
     def initial_weights(self, context: Views) -> Weights:
         return task_weights(self, context.batch.size)
 
-    def _embed(self, weights: Weights, nodes: list[Tensor], pairs: Tensor, linked: Tensor) -> Tensor:
+    def _embed(
+        self, weights: Weights, nodes: list[Tensor], pairs: Tensor, linked: Tensor
+    ) -> Tensor:
         left, right = self.ends(weights, nodes, pairs, linked)
         return linear(weights, "pair", torch.cat([left + right, left * right], dim=-1))
 

@@ -74,7 +74,9 @@ class VGAE(LinkNetwork[Context]):
     def context(self, x: Tensor, batch: GraphBatch) -> Context:
         prepared, films = self._prepare(x, batch), None
         if self.signature is not None:
-            films = self.signature(prepared if self._first_propagates else batch.propagate(x), batch)
+            films = self.signature(
+                prepared if self._first_propagates else batch.propagate(x), batch
+            )
         return Context(batch, x, prepared, films)
 
     def initial_weights(self, context: Context) -> Weights:

@@ -71,7 +71,12 @@ def _styles(runs: list[Run]) -> Styles:
     styles: Styles = {}
     for run, marker in zip({r.kind: r for r in runs}.values(), itertools.cycle("os^Dv<>PXph*")):
         line, colour = ("-", _COLOURS[OURS.index(run.kind)]) if run.kind in OURS else next(looks)
-        styles[run.kind] = {"color": colour, "linestyle": line, "marker": marker, "label": _name(run)}
+        styles[run.kind] = {
+            "color": colour,
+            "linestyle": line,
+            "marker": marker,
+            "label": _name(run),
+        }
     return styles
 
 
@@ -92,10 +97,13 @@ def _by_setting(runs: list[Run]) -> tuple[Figure, dict[Setting, Axes]]:
 
 
 def _finish(figure: Figure, x_label: str, y_label: str) -> Figure:
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes in figure.axes:
         place = axes.get_subplotspec()
-        axes.set(xlabel=axes.get_xlabel() or x_label, ylabel=y_label if place and place.is_first_col() else "")
+        axes.set(
+            xlabel=axes.get_xlabel() or x_label,
+            ylabel=y_label if place and place.is_first_col() else "",
+        )
         handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     columns = 5 if len(figure.axes) > 1 else 3
     figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
@@ -109,10 +117,14 @@ def _curves(runs: list[Run], styles: Styles) -> Plot:
     for run in runs:
         shortest = min((details["updates"] for details in run.details.values()), key=len)
         updates = [update for update in shortest if update <= end]
-        curves = [[g["test_curve"][: len(updates)] for g in d["graphs"]] for d in run.details.values()]
+        curves = [
+            [g["test_curve"][: len(updates)] for g in d["graphs"]] for d in run.details.values()
+        ]
         by_seed, axes = 100 * np.mean(curves, axis=1), panels[run.setting]
         mean, spread, style = by_seed.mean(0), by_seed.std(0), styles[run.kind] | {"marker": ""}
-        axes.fill_between(updates, mean - spread, mean + spread, color=style["color"], alpha=0.15, lw=0)
+        axes.fill_between(
+            updates, mean - spread, mean + spread, color=style["color"], alpha=0.15, lw=0
+        )
         if len(updates) == 1:  # nothing is trained, so the score holds throughout
             updates, mean = [0, end], mean.repeat(2)
         axes.plot(updates, mean, linewidth=1.6 if run.kind in OURS else 1.1, **style)
@@ -156,8 +168,12 @@ def _sweeps(sweeps: dict[tuple[str, Setting, str], list[Run]]) -> Plot:
     for axes, ((method, setting, key), runs) in zip(panels, sweeps.items(), strict=True):
         stages = ("auc", f"{runs[0].config['adapt.updates']} updates"), ("auc_final", "converged")
         for (metric, label), colour, marker in zip(stages, _COLOURS, "os", strict=False):
-            means, spreads = ([100 * f(run.values(metric)) for run in runs] for f in (np.mean, np.std))
-            axes.errorbar(range(len(runs)), means, spreads, color=colour, marker=marker, ms=3, label=label)
+            means, spreads = (
+                [100 * f(run.values(metric)) for run in runs] for f in (np.mean, np.std)
+            )
+            axes.errorbar(
+                range(len(runs)), means, spreads, color=colour, marker=marker, ms=3, label=label
+            )
         labels = [f"{run.config[key]:g}" for run in runs]
         axes.set_xticks(range(len(runs)), labels, rotation=45 * (len("".join(labels)) > 14))
         axes.set(title=f"{method}, {setting}", xlabel=key)
@@ -173,7 +189,9 @@ def _alignment(run: Run) -> Plot:
     for axes, stage in zip(panels, ("before", "after"), strict=True):
         for (name, cloud), colour in zip(picture[stage].items(), itertools.cycle(_COLOURS)):
             label = f"{name} (target)" if name == run.setting.target else name
-            axes.scatter(*np.transpose(cloud["points"]), s=7, c=colour, alpha=0.6, lw=0, label=label)
+            axes.scatter(
+                *np.transpose(cloud["points"]), s=7, c=colour, alpha=0.6, lw=0, label=label
+            )
         centre = np.transpose(picture["barycenter"])
         axes.scatter(*centre, s=9, c="black", marker="+", lw=0.6, label="barycenter")
         distance = np.mean([cloud["distance"] for cloud in picture[stage].values()])
@@ -183,4 +201,6 @@ def _alignment(run: Run) -> Plot:
         "feature map, and after the preprocess, on the barycenter's principal axes. Distances are "
         "exact 1-Wasserstein distances to the barycenter, in the full space."
     )
-    return Plot("alignment", "The common domain", note, _finish(figure, "first axis", "second axis"))
+    return Plot(
+        "alignment", "The common domain", note, _finish(figure, "first axis", "second axis")
+    )

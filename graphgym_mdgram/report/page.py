@@ -21,7 +21,11 @@ def write_report(runs: list[Run], out: Path) -> Path:
     for sheet in sheets(runs):
         sections.append((sheet.name, sheet.title, sheet.note, sheet.html()))
         sheet.note += warning  # these files travel without the page's banner
-        for suffix, text in (("md", sheet.markdown()), ("tex", sheet.latex()), ("csv", sheet.csv())):
+        for suffix, text in (
+            ("md", sheet.markdown()),
+            ("tex", sheet.latex()),
+            ("csv", sheet.csv()),
+        ):
             write_text(out / "tables" / f"{sheet.name}.{suffix}", text)
     with matplotlib.rc_context(STYLE):
         for plot in plots(runs):
@@ -33,7 +37,7 @@ def write_report(runs: list[Run], out: Path) -> Path:
         "<!doctype html><html lang=en><meta charset=utf-8><title>Link prediction results</title>",
         f"<meta name=viewport content='width=device-width'><style>{style}</style>",
         "<h1>Link prediction results</h1>",
-        f"<p class=note>{len(runs)} experiments, {sum(len(r.rows) for r in runs)} finished seeds.</p>",
+        f"<p class=note>{len(runs)} experiments, {sum(len(r.rows) for r in runs)} runs.</p>",
         _banner(warning, missing),
         "<nav>" + "".join(f"<a href=#{s[0]}>{escape(s[1])}</a>" for s in sections) + "</nav>",
         *(

@@ -87,7 +87,9 @@ class Run:
 
     def by_graph(self, metric: str, seeds: Iterable[str]) -> np.ndarray:
         """Each target graph's mean over ``seeds``."""
-        return np.mean([[g["figures"][metric] for g in self.details[s]["graphs"]] for s in seeds], 0)
+        return np.mean(
+            [[g["figures"][metric] for g in self.details[s]["graphs"]] for s in seeds], 0
+        )
 
 
 def load_runs(folders: Sequence[Path]) -> list[Run]:
@@ -100,7 +102,9 @@ def load_runs(folders: Sequence[Path]) -> list[Run]:
     for method in {run.method for run in compared}:
         _assign_variants([run for run in compared if run.method == method])
     order = list(TITLES)
-    return sorted(runs, key=lambda r: (order.index(r.kind) if r.kind in order else 99, r.kind, r.method))
+    return sorted(
+        runs, key=lambda r: (order.index(r.kind) if r.kind in order else 99, r.kind, r.method)
+    )
 
 
 def _load(folder: Path) -> Run:
@@ -144,10 +148,14 @@ def _assign_variants(runs: list[Run]) -> None:
             peers = [other.config.get(key) for other in runs if other.setting == run.setting]
             counts = Counter(map(repr, peers))
             commonest = max(peers, key=lambda value: (counts[repr(value)], bool(value)))
-            run.usual[key] = defaults[key] if key in defaults and defaults[key] in peers else commonest
+            run.usual[key] = (
+                defaults[key] if key in defaults and defaults[key] in peers else commonest
+            )
             if run.config[key] != run.usual[key]:
                 run.variant[key] = run.config[key]
     # A switch that is off is an ablation, even where the full method has not run.
     for run in runs:
-        switches = (key for key, on in defaults.items() if on is True and key.startswith(f"{run.kind}."))
+        switches = (
+            key for key, on in defaults.items() if on is True and key.startswith(f"{run.kind}.")
+        )
         run.variant |= {key: False for key in switches if run.config.get(key) is False}

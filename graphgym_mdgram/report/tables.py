@@ -76,10 +76,14 @@ def _published(run: Run, metric: str) -> tuple[float | None, bool]:
     return figure, run.kind == "vgae" or sources in ({"paper"}, set(paper.DOMAINS) - {target})
 
 
-def _grid(name: str, title: str, runs: list[Run], metric: str, label: Callable[[Run], str]) -> Sheet:
+def _grid(
+    name: str, title: str, runs: list[Run], metric: str, label: Callable[[Run], str]
+) -> Sheet:
     settings = sorted({run.setting for run in runs})
     cells = {(label(run), run.setting): run for run in sorted(runs, key=lambda run: len(run.rows))}
-    means = {key: run.values(metric).mean() for key, run in cells.items() if len(run.values(metric))}
+    means = {
+        key: run.values(metric).mean() for key, run in cells.items() if len(run.values(metric))
+    }
     bare = {run.setting for run in runs if any(not d["features"] for d in run.details.values())}
     header = [f"{setting}{', no features' * (setting in bare)}" for setting in settings]
     sheet, notes = Sheet(name, title, "", ["", *header]), [_SPREAD]
@@ -143,7 +147,9 @@ def _plain(runs: list[Run]) -> Sheet:
     sheet = Sheet("plain", "Plain GraphGym runs", note, ["experiment", *metrics])
     for run in runs:
         values = {m: run.values(m) * (100 if m in ("accuracy", "auc") else 1) for m in metrics}
-        texts = [_spread(own) if len(own) else "missing" * (not run.rows) for own in values.values()]
+        texts = [
+            _spread(own) if len(own) else "missing" * (not run.rows) for own in values.values()
+        ]
         sheet.rows.append(list(map(Cell, [run.folder.name, *texts])))
         means = {metric: own.mean() for metric, own in values.items() if len(own)}
         sheet.records.append({"experiment": run.folder.name, "seeds": len(run.rows), **means})

@@ -66,7 +66,10 @@ def _mapped(archive: zipfile.ZipFile, member: str, scratch: Path) -> np.ndarray:
 
 def _csv(path: Path, dtype: type, scratch: Path) -> np.ndarray:
     """Stream a headerless table of numbers into a file, and map that."""
-    copy, options = scratch / f"{path.name}.bin", pyarrow.csv.ReadOptions(autogenerate_column_names=True)
+    copy, options = (
+        scratch / f"{path.name}.bin",
+        pyarrow.csv.ReadOptions(autogenerate_column_names=True),
+    )
     with reading(path, "a table of numbers"), copy.open("wb") as file:
         names = pyarrow.csv.open_csv(path, options).schema.names
         types = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, np.dtype(dtype).name))
@@ -76,7 +79,7 @@ def _csv(path: Path, dtype: type, scratch: Path) -> np.ndarray:
 
 
 def read_pyg(spec: str, root: Path) -> LargeGraph:
-    """``Class`` or ``Class:name`` of ``torch_geometric.datasets``, which downloads what is missing."""
+    """``Class`` or ``Class:name`` of ``torch_geometric.datasets``, downloaded if missing."""
     kind, *arguments = ("Planetoid", spec) if spec in _PLANETOID else spec.split(":")
     classes = {
         name: value

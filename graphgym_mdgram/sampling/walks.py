@@ -28,7 +28,9 @@ class Neighbours:
         for rows, columns in _arcs(graph):
             order = rows.argsort(kind="stable")
             nodes, first, counts = np.unique(rows[order], return_index=True, return_counts=True)
-            self.lists[np.repeat(free[nodes] - first, counts) + np.arange(len(rows))] = columns[order]
+            self.lists[np.repeat(free[nodes] - first, counts) + np.arange(len(rows))] = columns[
+                order
+            ]
             free[nodes] += counts
 
     def of(self, node: int) -> np.ndarray:

@@ -58,7 +58,9 @@ class Descriptors:
         return [table for signals in self.signals.values() for table in signals.node_vectors()]
 
     def _describe(self, pairs: Tensor) -> Tensor:
-        whole, ends, zeros = [], [], torch.zeros(pairs.shape, device=pairs.device)
+        whole: list[Tensor] = []
+        ends: list[Tensor] = []
+        zeros = torch.zeros(pairs.shape, device=pairs.device)
         for group, (of_whole, of_end) in GROUPS.items():
             absent = [zeros[0]] * of_whole, [zeros] * of_end
             columns = self.signals[group].describe(pairs) if group in self.signals else absent

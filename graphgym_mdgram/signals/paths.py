@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.data.adjacency import scipy_adjacency
-from graphgym_mdgram.data.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.data.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.signals.base import Columns
 
 NEIGHBOURS = 256

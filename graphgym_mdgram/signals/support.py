@@ -81,7 +81,9 @@ class Support:
             for r in RIDGES
         ]
         spreads = (variances[0].sqrt() - variances[1].sqrt()) / spread
-        statistics = torch.stack([gap / spread, spreads, mean.asinh(), spread.log() / 2, *fisher], 1)
+        statistics = torch.stack(
+            [gap / spread, spreads, mean.asinh(), spread.log() / 2, *fisher], 1
+        )
         middle = (centres[0] + centres[1])[None] / 2
         self.signature = Signature(statistics, middle @ torch.stack(fisher, 1))
 

@@ -9,7 +9,20 @@ import pandas as pd
 from graphgym_mdgram.tables.table import NUMBER, Layout, Table
 
 SOURCE_NAMES = {"source", "src", "from", "head", "start", "origin", "u", "left", "a", "x", "1"}
-TARGET_NAMES = {"target", "dst", "dest", "destination", "to", "tail", "end", "v", "right", "b", "y", "2"}
+TARGET_NAMES = {
+    "target",
+    "dst",
+    "dest",
+    "destination",
+    "to",
+    "tail",
+    "end",
+    "v",
+    "right",
+    "b",
+    "y",
+    "2",
+}
 _TITLE_ROWS = 10
 
 
@@ -44,7 +57,9 @@ def settle_header(table: Table, layout: Layout, ends: int, known: pd.Index | Non
     def is_node(place: int) -> bool:
         cells, body = [top[place][c] for c in columns], table.frame.iloc[place + 1 :]
         body = body[(body[columns] != cells).any(axis=1)]  # joined files repeat their header
-        elsewhere = ends == 2 and any(body[column].isin(set(cells) - {""}).any() for column in columns)
+        elsewhere = ends == 2 and any(
+            body[column].isin(set(cells) - {""}).any() for column in columns
+        )
         return elsewhere or (known is not None and any(cell in known for cell in cells))
 
     # A title is a row with one cell filled, or whatever stands above recognised column names.
@@ -84,7 +99,9 @@ def _stands_out(table: Table, place: int, columns: list[int]) -> bool:
     if any(not _is_number(row[i]) and _all_numbers(body[i]) for i in words) or not all(ids):
         return True
     shapes = set(body[columns[0]].head(1000).str.replace(r"\d+", "0", regex=True))
-    if any(map(_is_number, row)) or (re.search(r"\d", ids[0]) and re.sub(r"\d+", "0", ids[0]) in shapes):
+    if any(map(_is_number, row)) or (
+        re.search(r"\d", ids[0]) and re.sub(r"\d+", "0", ids[0]) in shapes
+    ):
         return False
     raise table.error(
         table.frame.index[place],

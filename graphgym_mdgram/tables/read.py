@@ -1,6 +1,7 @@
 """From a file of any supported kind to a table, and from that to its id columns."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,12 @@ from graphgym_mdgram.tables.text import read_text
 
 MAX_EDGE_ROWS = 2 * MAX_EDGES  # both directions
 
-Matrix = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
+Matrix: TypeAlias = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
 
 
-def read_file(path: Path, layout: Layout, ends: int, known: pd.Index | None = None) -> Table | Matrix:
+def read_file(
+    path: Path, layout: Layout, ends: int, known: pd.Index | None = None
+) -> Table | Matrix:
     """``ends`` is 2 for edges or pairs, and 1 for a node table."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
@@ -60,7 +63,7 @@ def _read_parquet(path: Path, max_rows: int) -> Table:
 
 
 def matrix_edges(origin: str, matrix: Matrix) -> tuple[Table, int]:
-    """An adjacency matrix, or an ``E x 2`` or ``2 x E`` array; also the node count, if it has one."""
+    """An adjacency matrix, or an ``E x 2`` or ``2 x E`` array; also any node count."""
     shape, size = matrix.shape, 0
     if len(shape) == 2 and shape[0] == shape[1] and (shape[0] > 2 or scipy.sparse.issparse(matrix)):
         size = shape[0]
@@ -105,7 +108,9 @@ def end_columns(table: Table, layout: Layout) -> list[int]:
     head = table.frame.head(1000)[filled].astype(TEXT)
     attributes = all(head[i].str.fullmatch(rf"{NUMBER}|\{{.*|").all() for i in filled[2:])
     steps = pd.to_numeric(head[filled[0]], "coerce").diff()[1:]
-    counter = len(filled) > 2 and len(steps) >= 4 and (steps == 1).fillna(False).all()  # row numbers
+    counter = (
+        len(filled) > 2 and len(steps) >= 4 and (steps == 1).fillna(False).all()
+    )  # row numbers
     if attributes and not counter:
         return filled[:2]
     shown = ", ".join(f"{table.label(i)} ({head[i].iloc[0]})" for i in filled[:12])

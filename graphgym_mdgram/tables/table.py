@@ -69,7 +69,9 @@ class Table:
         values = self.frame[column]
         empty = values.isna() | values.isin([""])
         if empty.any():
-            raise self.error(empty.idxmax(), f"the node id in column {self.label(column)} is empty.")
+            raise self.error(
+                empty.idxmax(), f"the node id in column {self.label(column)} is empty."
+            )
         return values
 
     def with_text(self, columns: Sequence[int]) -> "Table":

@@ -62,7 +62,9 @@ def _decode(path: Path, max_rows: int) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as CSV UTF-8.") from error
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: a NUL byte, so not UTF-8 text. Save it as CSV UTF-8.")
+        raise InputError(
+            f"{path}, line {line}: a NUL byte, so not UTF-8 text. Save it as CSV UTF-8."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -147,7 +149,10 @@ def _line_numbers(path: Path, content: bytes, delimiter: str, records: int) -> n
     lines = content.count(b"\n") + (not content.endswith(b"\n"))
     if lines == records and content[content.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2 == 0:
         return np.arange(1, records + 1)
-    reader, starts = csv.reader(io.StringIO(content.decode()), delimiter=delimiter, strict=True), [1]
+    reader, starts = (
+        csv.reader(io.StringIO(content.decode()), delimiter=delimiter, strict=True),
+        [1],
+    )
     try:
         starts.extend(reader.line_num + 1 for _ in reader)
     except csv.Error as error:

@@ -12,7 +12,7 @@ from graphgym_mdgram.data.pairs import spread_sample
 
 @dataclass(frozen=True)
 class Clouds:
-    """``nodes [..., n, d]`` stand for the vectors ``z_v || z_v``; ``edges`` are ``[..., m, 2d]``."""
+    """``nodes [..., n, d]`` stand for ``z_v || z_v``; ``edges`` are ``[..., m, 2d]``."""
 
     nodes: Tensor
     edges: Tensor

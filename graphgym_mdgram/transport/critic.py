@@ -64,7 +64,7 @@ class Critics:
 
 
 def _inputs(clouds: Clouds, centre: Clouds) -> tuple[Tensor, Tensor, Tensor]:
-    """Each task's vectors beside the barycenter's, and the weight ``[1, rows]`` of each in Eq. 8."""
+    """Each task's vectors beside the barycenter's, and their weights ``[1, rows]`` in Eq. 8."""
     stacks, signs = [], []
     for own, shared in ((clouds.nodes, centre.nodes), (clouds.edges, centre.edges)):
         stacks.append(torch.cat([own, shared.expand(len(own), -1, -1)], dim=1))

@@ -57,20 +57,27 @@ def test_nothing_is_overwritten_by_a_mistake(tmp_path):
 def test_evaluate_sets_the_model_beside_the_heuristics(capsys):
     main(["evaluate", "edges.csv", "--features", "nodes.csv", "--hide", "0.3", "--json"])
     methods = json.loads(capsys.readouterr().out)["methods"]
-    assert 0.85 < methods["model"]["auc"] < 0.995 and methods["model"]["auc"] > methods["degree"]["auc"]
+    assert (
+        0.85 < methods["model"]["auc"] < 0.995
+        and methods["model"]["auc"] > methods["degree"]["auc"]
+    )
     main(["evaluate", "edges.csv"])
     assert "the best heuristic" in (text := capsys.readouterr().out) and "cosine" not in text
 
 
 def test_pretraining_writes_a_model_that_predict_takes(domains, tmp_path):
     lean = "optim.max_epoch 1 mdgram_plus.generated_tasks 1 mdgram_plus.resplits 0 domains.graphs 1"
-    pretrain.main([str(domains), "--exclude", "alpha+omega", "--out", "m.safetensors", *lean.split()])
+    pretrain.main(
+        [str(domains), "--exclude", "alpha+omega", "--out", "m.safetensors", *lean.split()]
+    )
     main(["predict", "edges.csv", "--model", "m.safetensors", "--out", "o.csv"])
     assert read_model(tmp_path / "m.safetensors").sources == ["bare", "gamma"]
     assert (read("o.csv").groupby("source").size() == 10).all()
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["predict", "absent.csv"], ["predict", "edges.csv", "--top", "0"]])
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["predict", "absent.csv"], ["predict", "edges.csv", "--top", "0"]]
+)
 def test_help_and_usage_errors_do_not_import_torch(arguments):
     result = python("-X", "importtime", ROOT / "mdgram_cli.py", *arguments)
     assert result.returncode == (0 if arguments == ["--help"] else 2)

@@ -84,7 +84,15 @@ def test_samples_are_connected_induced_subgraphs(tmp_path, monkeypatch, source, 
 def test_from_files_across_components_with_svd(tmp_path):
     np.savetxt(tmp_path / "pairs.txt", np.arange(600).reshape(-1, 2), "%d")
     np.save(tmp_path / "x.npy", X)
-    sample(tmp_path / "pairs.txt", "", tmp_path / "d", "--features", str(tmp_path / "x.npy"), "--svd", "3")
+    sample(
+        tmp_path / "pairs.txt",
+        "",
+        tmp_path / "d",
+        "--features",
+        str(tmp_path / "x.npy"),
+        "--svd",
+        "3",
+    )
     graph = read_graph(tmp_path / "d", "0")
     assert graph.x.shape == (50, 3) and graph.num_edges == 25
 

@@ -58,7 +58,11 @@ def test_bad_features_are_refused(tmp_path, features, cause):
 
 def test_groups_of_sources_leave_the_target_out(domains):
     assert source_names(domains, DomainSettings("all", "gamma")) == ["alpha", "bare", "omega"]
-    assert source_names(domains, DomainSettings("paper", "yelp")) == ["academic", "product", "reddit"]
+    assert source_names(domains, DomainSettings("paper", "yelp")) == [
+        "academic",
+        "product",
+        "reddit",
+    ]
 
 
 @pytest.fixture
@@ -75,7 +79,10 @@ def mirror(tmp_path, monkeypatch):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield served, DomainSettings(target="product", mirror=f"http://127.0.0.1:{server.server_port}")
+        yield (
+            served,
+            DomainSettings(target="product", mirror=f"http://127.0.0.1:{server.server_port}"),
+        )
         server.shutdown()
 
 
@@ -101,7 +108,9 @@ def test_a_failed_download_installs_nothing(mirror, tmp_path, cause):
 def test_the_published_files_match_their_hashes_and_load():
     for name, expected in download.PAPER_HASHES["product"].items():
         assert download.git_blob_hash((SHARED / "graphs/product" / name).read_bytes()) == expected
-    targets = load_targets(SHARED / "graphs", DomainSettings(target="product", split="published"), 0)
+    targets = load_targets(
+        SHARED / "graphs", DomainSettings(target="product", split="published"), 0
+    )
     assert [target.graph.num_edges for target in targets] == [1185, 1606, 1129, 1818, 1391]
     with pytest.raises(InputError, match="20% of edges known"):
         load_targets(SHARED / "graphs", DomainSettings("", "product", 0.3, split="published"), 0)

@@ -28,7 +28,9 @@ def test_auc_and_ap_agree_with_scikit_learn(positives, negatives):
 @given(positives=scores, negatives=scores)
 def test_shared_negatives_agree_with_ogb(ogb, positives, negatives):
     given = {"y_pred_pos": positives, "y_pred_neg": negatives}
-    assert metrics.hits(positives, negatives, 20) == pytest.approx(ogb("ogbl-ddi").eval(given)["hits@20"])
+    assert metrics.hits(positives, negatives, 20) == pytest.approx(
+        ogb("ogbl-ddi").eval(given)["hits@20"]
+    )
     given["y_pred_neg"] = negatives.expand(len(positives), -1)
     expected = ogb("ogbl-citation2").eval(given)["mrr_list"].mean().item()
     assert metrics.mrr(positives, negatives) == pytest.approx(expected)
@@ -38,4 +40,6 @@ def test_negatives_of_each_edge_agree_with_ogb(ogb):
     positives, negatives = torch.randint(9, (200,)).float(), torch.randint(8, (200, 25)).float()
     expected = ogb("ogbl-citation2").eval({"y_pred_pos": positives, "y_pred_neg": negatives})
     assert metrics.mrr(positives, negatives) == pytest.approx(expected["mrr_list"].mean().item())
-    assert metrics.hits(positives, negatives, 3) == pytest.approx(expected["hits@3_list"].mean().item())
+    assert metrics.hits(positives, negatives, 3) == pytest.approx(
+        expected["hits@3_list"].mean().item()
+    )

@@ -46,7 +46,9 @@ class Learner(MetaLearner):
 
 def test_the_model_is_that_of_the_best_source_epoch():
     method, source = Scripted([1.0, 0.5, 0.9, 0.6, 0.7]), source_of(small_graph())
-    schedule = Schedule(4, 1, torch.optim.SGD, partial(torch.optim.lr_scheduler.StepLR, step_size=9))
+    schedule = Schedule(
+        4, 1, torch.optim.SGD, partial(torch.optim.lr_scheduler.StepLR, step_size=9)
+    )
     training = MetaTraining(method, Learner(method, source), [source], schedule, 0)
     while not training.finished:
         training.run_epoch()

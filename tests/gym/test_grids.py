@@ -35,8 +35,8 @@ def make(tmp_path, quick):
 
 
 def test_blocks_do_not_leak_and_names_survive_graphgyms_parser(make):
-    text = "#comment\r\noptim.base_lr base-lr [1e-5, 1]  # why\r\n\r\n\r\nmdgram.preprocess pre [false]\n"
-    paths = make(text + "domains.sources from ['alpha+gamma']\n")
+    text = "#comment\r\noptim.base_lr base-lr [1e-5, 1]  # why\r\n\r\n\r\n"
+    paths = make(text + "mdgram.preprocess pre [false]\ndomains.sources from ['alpha+gamma']\n")
     assert [name_to_dict(path.stem) for path in paths] == [
         {"base_lr": "1e-05"},
         {"base_lr": "1.0"},
@@ -61,7 +61,9 @@ def test_a_bad_grid_writes_nothing(make, tmp_path, text, message):
     assert not list(tmp_path.glob("**/*.yaml"))
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/grids/*.txt")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("configs/grids/*.txt")), ids=lambda path: path.stem
+)
 def test_shipped_grids_are_valid(path, tmp_path):
     assert len(generate(BASE, path, tmp_path, {})) > len(read_grid(path))
 
@@ -71,7 +73,9 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
         "mdgram.preprocess pre [True,False]\n\nmdgram.dim d [8]\n\n"
         "model.type m [heuristic,gnn]\n\nmodel.type m [vgae]\ndomains.target t [nowhere]\n"
     )
-    (paths[0].parent / "a_slow_one.yaml").write_text(paths[0].read_text().replace("max_epoch: 3", "max_epoch: 99999"))
+    (paths[0].parent / "a_slow_one.yaml").write_text(
+        paths[0].read_text().replace("max_epoch: 3", "max_epoch: 99999")
+    )
     results = quick["out_dir"] / "base_grid_my-grid"
 
     def kill_the_slow_worker():
@@ -86,7 +90,9 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
         batch.main([str(paths[0].parent), "--repeat", "2", "--jobs", "1"])
     follower = results / paths[0].stem
     assert "Resuming after 3 epochs" in (follower / "1/logging.log").read_text()
-    assert figures(follower, seed=1) == figures(run(paths[0], 2, {"out_dir": tmp_path / "alone"}), seed=1)
+    assert figures(follower, seed=1) == figures(
+        run(paths[0], 2, {"out_dir": tmp_path / "alone"}), seed=1
+    )
     assert [batch.plan(path, 2) is None for path in paths] == [True] * 5 + [False]
 
     shutil.rmtree(results / "a_slow_one")
@@ -105,7 +111,9 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     plots = {path.stem for path in (tmp_path / "report/figures").glob("*.pdf")}
     assert plots == {"adaptation", "accuracy_time", "sweeps", "alignment"}
     means = pd.read_csv(tmp_path / "report/tables/auc.csv").set_index("method")["mean"]
-    assert means["MD-Gram"] == pytest.approx(50 * sum(rows(follower, seed=s)[0]["auc"] for s in (0, 1)))
+    assert means["MD-Gram"] == pytest.approx(
+        50 * sum(rows(follower, seed=s)[0]["auc"] for s in (0, 1))
+    )
     runs = {run.method: run for run in load_runs([results]) if not run.variant}
     test = pd.read_csv(tmp_path / "report/tables/paired_auc.csv").iloc[0]
     assert test["rival"] == means.drop("MD-Gram").idxmax()
@@ -117,7 +125,11 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
 def test_the_papers_figure_appears_only_in_its_setting(launch, domains, tmp_path, known, aside):
     for name, copy in (("omega", "product"), ("alpha", "alpha")):
         shutil.copytree(domains / name, tmp_path / "data" / copy)
-    own = {"dataset.dir": tmp_path / "data", "domains.sources": "alpha", "domains.target": "product"}
+    own = {
+        "dataset.dir": tmp_path / "data",
+        "domains.sources": "alpha",
+        "domains.target": "product",
+    }
     sheet = next(sheets(load_runs([launch(own | {"domains.known": known})])))
     assert sheet.rows[0][1].aside == aside
 

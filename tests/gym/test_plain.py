@@ -102,7 +102,9 @@ def test_an_early_peak_in_validation_is_what_gets_tested(molecules):
 def test_an_interrupted_run_resumes_to_the_same_rows(molecules, monkeypatch):
     options = {"train.ckpt_period": 2, "gnn.dropout": 0.2}
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(plain.Selection, "on_validation_start", lambda _, t, m: 1 / (t.current_epoch - 3))
+        patch.setattr(
+            plain.Selection, "on_validation_start", lambda _, t, m: 1 / (t.current_epoch - 3)
+        )
         molecules(options)
     resumed, whole = molecules(options), molecules(options, "whole")
     assert "'epoch': 0" not in (resumed / "0/logging.log").read_text().split("'epoch': 2", 1)[1]
@@ -125,11 +127,18 @@ def test_a_planetoid_file_that_would_run_code_is_refused(tmp_path):
 
 
 @needs_real_data
-@pytest.mark.parametrize(("name", "place", "least"), [("Cora", "Cora/Cora", 0.75), ("MUTAG", "MUTAG", 0.7)])
+@pytest.mark.parametrize(
+    ("name", "place", "least"), [("Cora", "Cora/Cora", 0.75), ("MUTAG", "MUTAG", 0.7)]
+)
 def test_the_shipped_configs_learn_on_real_data(tmp_path, name, place, least):
     (raw := tmp_path / place / "raw").mkdir(parents=True)
     for path in (SHARED / "pyg" / name / "raw").iterdir():
         shutil.copyfile(path, raw / path.name)
-    own = {"dataset.dir": tmp_path, "out_dir": tmp_path / "out", "optim.max_epoch": 25, "num_threads": 1}
+    own = {
+        "dataset.dir": tmp_path,
+        "out_dir": tmp_path / "out",
+        "optim.max_epoch": 25,
+        "num_threads": 1,
+    }
     folder = run(ROOT / f"configs/plain/{name.lower()}.yaml", 1, own)
     assert rows(folder)[0].get("auc", rows(folder)[0]["accuracy"]) > least

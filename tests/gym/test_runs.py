@@ -138,7 +138,10 @@ def test_auto_resume_keeps_finished_seeds_and_refuses_changes(launch, tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(launch, quick):
-    with FileLock(quick["out_dir"] / "mdgram" / ".lock"), pytest.raises(InputError, match="Another"):
+    with (
+        FileLock(quick["out_dir"] / "mdgram" / ".lock"),
+        pytest.raises(InputError, match="Another"),
+    ):
         launch()
 
 
@@ -149,7 +152,9 @@ def test_seeds_of_different_lengths_aggregate_at_their_tested_epochs(tmp_path):
         write_rows(tmp_path / f"{seed}/test/stats.json", [{"epoch": tested, "auc": seed}], 4)
         (tmp_path / f"{seed}/done").touch()
     best = aggregate(tmp_path, 4)
-    assert [best["val"]["auc"], best["val"]["auc_std"], best["test"]["auc"]] == pytest.approx([0.8, 0.1, 0.5])
+    assert [best["val"]["auc"], best["val"]["auc_std"], best["test"]["auc"]] == pytest.approx(
+        [0.8, 0.1, 0.5]
+    )
     assert [row["auc"] for row in read_rows(tmp_path / "agg/val/stats.json")] == [0.6, 0.9, 0.6]
 
 

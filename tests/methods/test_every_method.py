@@ -44,8 +44,15 @@ def planted(seed):
 @pytest.mark.parametrize("name", [*TRAINED, *HEURISTICS])
 def test_a_random_graph_scores_near_a_half(name):
     method = build("heuristic", name=name) if name in HEURISTICS else lean(name)
-    result = meta_test(train(method, small_sources(), 2), [target_of(random_graph())], AdaptSettings(max_updates=20), 0)
-    assert [result.means()[key] for key in ("auc_0", "auc", "auc_final")] == pytest.approx([0.5] * 3, abs=0.035)
+    result = meta_test(
+        train(method, small_sources(), 2),
+        [target_of(random_graph())],
+        AdaptSettings(max_updates=20),
+        0,
+    )
+    assert [result.means()[key] for key in ("auc_0", "auc", "auc_final")] == pytest.approx(
+        [0.5] * 3, abs=0.035
+    )
 
 
 @pytest.mark.parametrize("name", TRAINED)
@@ -55,7 +62,10 @@ def test_training_clearly_beats_the_untrained_state(name):
     before = meta_test(lean(name), targets, AdaptSettings(0, 0), 0).means()["auc_0"]
     sources = [source_of(planted(seed), known, seed) for seed in (2, 3, 4)]
     method = train(lean(name), sources, 15)
-    assert meta_test(method, targets, AdaptSettings(max_updates=80), 0).means()["auc_final"] > before + 0.03
+    assert (
+        meta_test(method, targets, AdaptSettings(max_updates=80), 0).means()["auc_final"]
+        > before + 0.03
+    )
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -63,7 +73,9 @@ def test_other_held_out_edges_leave_the_scores_alone(name):
     method, target = train(lean(name), small_sources(), 1), target_of(small_graph(5))
     test = target.test["uniform"]
     other = replace(target, test={"uniform": HeldOut(test.negatives[:, :9], test.positives[:, :9])})
-    one, two = (meta_test(method, [t], AdaptSettings(), 0).graphs[0] for t in (target, replace(other)))
+    one, two = (
+        meta_test(method, [t], AdaptSettings(), 0).graphs[0] for t in (target, replace(other))
+    )
     assert one.val_curve == two.val_curve and one.final_updates == two.final_updates
 
 
@@ -75,8 +87,12 @@ class Synchronisations(TorchDispatchMode):
         self.found = set()
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        masked = func is torch.ops.aten.index.Tensor and any(i is not None and i.dtype == torch.bool for i in args[1])
-        dynamic = torch.Tag.dynamic_output_shape in func.tags and func is not torch.ops.aten.index.Tensor
+        masked = func is torch.ops.aten.index.Tensor and any(
+            i is not None and i.dtype == torch.bool for i in args[1]
+        )
+        dynamic = (
+            torch.Tag.dynamic_output_shape in func.tags and func is not torch.ops.aten.index.Tensor
+        )
         if masked or dynamic or torch.Tag.data_dependent_output in func.tags:
             self.found.add(str(func))
         return func(*args, **kwargs or {})

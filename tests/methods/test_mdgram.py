@@ -12,7 +12,9 @@ from tests.helpers import build, small_graph, small_sources, source_of
 
 @pytest.fixture
 def double():
-    sources = [source_of(small_graph(i, n, width=4 + i), seed=i) for i, n in enumerate((60, 90, 70))]
+    sources = [
+        source_of(small_graph(i, n, width=4 + i), seed=i) for i, n in enumerate((60, 90, 70))
+    ]
     torch.set_default_dtype(torch.float64)
     yield [replace(s, graph=replace(s.graph, x=s.graph.x.double())) for s in sources]
     torch.set_default_dtype(torch.float32)
@@ -35,9 +37,15 @@ def batched(learner):
 def test_loss_and_meta_gradient_match_the_plain_version(double, monkeypatch, settings):
     ours = gradient(double, batched, **settings)
     # Building a stock layer draws weights; keep that from shifting the shared random stream.
-    monkeypatch.setattr(oracle.GCNConv, "reset_parameters", lambda self: self.__dict__.update(_cached_edge_index=None))
+    monkeypatch.setattr(
+        oracle.GCNConv,
+        "reset_parameters",
+        lambda self: self.__dict__.update(_cached_edge_index=None),
+    )
     monkeypatch.setattr("torch_geometric.nn.Linear.reset_parameters", lambda self: None)
-    torch.testing.assert_close(ours, gradient(double, oracle.backward, **settings), atol=1e-6, rtol=1e-5)
+    torch.testing.assert_close(
+        ours, gradient(double, oracle.backward, **settings), atol=1e-6, rtol=1e-5
+    )
 
 
 def test_second_order_terms_and_the_distance_are_in_the_gradient(double):

@@ -60,7 +60,9 @@ def test_reordering_nodes_and_columns_keeps_the_accuracy(method):
     target = target_of(small_graph(nodes=400, noise=1.5))
     graph, new = target.graph, torch.randperm(400)
     moved = Graph(400, canonical(new[graph.edges]), graph.x[new.argsort()][:, torch.randperm(10)])
-    val, test = (type(h)(new[h.positives], new[h.negatives]) for h in (target.val, target.test["uniform"]))
+    val, test = (
+        type(h)(new[h.positives], new[h.negatives]) for h in (target.val, target.test["uniform"])
+    )
     shuffled = replace(target, graph=moved, val=val, test={"uniform": test})
     assert score(method, shuffled) == pytest.approx(score(method, target), abs=0.005)
 

@@ -58,7 +58,9 @@ def test_meta_graph_follows_each_graphs_signature_as_far_as_its_gates_open():
     _, context, weights = two_graphs(network)
     assert not torch.allclose(*context.films[0][0])
     assert not any("signature" in name for name in weights)
-    ungated = network.posterior(weights, type(context)(context.batch, context.x, context.prepared, None))
+    ungated = network.posterior(
+        weights, type(context)(context.batch, context.x, context.prepared, None)
+    )
     closed = {name: w - 50 * name.endswith("gate") for name, w in weights.items()}
     torch.testing.assert_close(network.posterior(closed, context), ungated)
     assert not torch.allclose(network.posterior(weights, context)[0], ungated[0])
@@ -92,7 +94,9 @@ def test_g_metas_single_pass_equals_real_subgraphs_without_the_scored_edge():
 def test_prototype_logits_are_a_softmax_over_squared_distances():
     support, asked = torch.randn(1, 8, 3), torch.randn(1, 5, 3)
     distances = torch.cdist(asked[0], support.view(2, 4, 3).mean(1)).square()
-    torch.testing.assert_close(prototype_logits(asked, support)[0].sigmoid(), (-distances).softmax(1)[:, 0])
+    torch.testing.assert_close(
+        prototype_logits(asked, support)[0].sigmoid(), (-distances).softmax(1)[:, 0]
+    )
 
 
 def test_mvg_meta_uses_all_three_views_and_the_largest_components_spectrum():
@@ -141,6 +145,9 @@ def test_neighbour_heuristics_agree_with_networkx(name, index):
 
 
 def test_pagerank_agrees_with_networkx():
-    ranks = {node: nx.pagerank(KARATE, personalization={node: 1}, tol=1e-9, max_iter=500) for node in KARATE}
+    ranks = {
+        node: nx.pagerank(KARATE, personalization={node: 1}, tol=1e-9, max_iter=500)
+        for node in KARATE
+    }
     expected = [ranks[u][v] + ranks[v][u] for u, v in PAIRS.T.tolist()]
     assert HEURISTICS["pagerank"](CLUB, PAIRS).tolist() == pytest.approx(expected, abs=5e-4)

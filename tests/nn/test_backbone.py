@@ -24,7 +24,9 @@ def test_the_batched_gcn_equals_pygs_on_unequal_graphs():
     x, film = batch.pad([g.x for g in batch.graphs]), tuple(torch.randn(2, 2, 1, 3))
     weight, bias = torch.randn(2, 10, 3), torch.randn(2, 1, 3)
     ours, stock = BatchedGCN(10, 3), PerTask(GCNConv(LayerConfig(dim_in=10, dim_out=3)))
-    found = functional_call(ours, {"weight": weight, "bias": bias}, (ours.prepare(x, batch), batch, film))
+    found = functional_call(
+        ours, {"weight": weight, "bias": bias}, (ours.prepare(x, batch), batch, film)
+    )
     weights = {"layer.model.lin.weight": weight.mT, "layer.model.bias": bias[:, 0]}
     expected = functional_call(stock, weights, (x, batch, film))
     torch.testing.assert_close(batch.unpad(found), batch.unpad(expected))

@@ -58,7 +58,9 @@ def transformer(conv):
     return attention @ conv.lin_value(X) + conv.lin_skip(X)
 
 
-@pytest.mark.parametrize("formula", [nn4g, dcnn, dgc, monet, cheb, sage_mean, sage_max, transformer])
+@pytest.mark.parametrize(
+    "formula", [nn4g, dcnn, dgc, monet, cheb, sage_mean, sage_max, transformer]
+)
 def test_dense_formula(formula):
     conv = LAYERS[f"mdgram_{formula.__name__}"](4, 3, bias=True).eval()
     for parameter in conv.parameters():

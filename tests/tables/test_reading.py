@@ -48,7 +48,7 @@ def edges(named):
         "sep=;\nsource;target\n1;2\n2;3\n3;10\n",
         '"source", "target"\n"1", "2"\n"2", "3"\n"3", "10"\n',
         ",p,q\n0,1,2\n1,2,3\n2,3,10\n",
-        "weight,to,note,from\n9,2,\"a\nb\",1\n9,3,,2\n9,10,c,3\n",
+        'weight,to,note,from\n9,2,"a\nb",1\n9,3,,2\n9,10,c,3\n',
         "source|target\n1|2\nsource|target\n2|3\n3|10\n",
         "1 2 {}\n2 3 {}\n3 10 {}\n",
     ],
@@ -61,7 +61,9 @@ def test_binary_formats(file, tmp_path):
     array = np.array([[1, 2], [2, 3], [3, 10]])
     np.save(tmp_path / "a.npy", array)
     np.savez(tmp_path / "b.npz", edge_index=array.T.astype(float))
-    scipy.sparse.save_npz(tmp_path / "c.npz", scipy.sparse.coo_array((np.ones(3), array.T), (12, 12)))
+    scipy.sparse.save_npz(
+        tmp_path / "c.npz", scipy.sparse.coo_array((np.ones(3), array.T), (12, 12))
+    )
     pd.DataFrame(array, columns=["p", "q"]).to_parquet(tmp_path / "d.parquet")
     file(gzip.compress(b"1 2\n2 3\n3 10\n"), "e.txt.gz")
     assert [edges(load_graph(path)) for path in tmp_path.iterdir()] == [EDGES] * 5
