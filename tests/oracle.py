@@ -29,6 +29,7 @@ def pot_barycenter(clouds, support, regularisation, iterations, sinkhorn_steps):
         reg,
         numItermax=iterations,
         numInnerItermax=sinkhorn_steps,
+        method="sinkhorn_log",  # the other methods underflow on real features
         warn=False,
     ).to(support.dtype)
 
