@@ -13,7 +13,7 @@ model:
   loss_fun: mdgram_link
 optim:
   base_lr: 0.005
-  scheduler: cos
+  scheduler: none
   max_epoch: 30
 mdgram_plus: # the groups of signals, and the gate
   paths: True
