@@ -1,4 +1,4 @@
-"""Run a folder of configs: python run/batch.py DIR [--repeat N] [--jobs N]"""
+"""Run a folder of configs: python run/batch.py DIR [--repeat N] [--jobs N] [--ray ADDRESS]"""
 
 from graphgym_mdgram.gym.batch import main
 

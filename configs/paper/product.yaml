@@ -33,3 +33,4 @@ mdgram:
   critic_layers: 3
   critic_clip: 0.01
   critic_steps: 20
+  critic_bfloat16: True

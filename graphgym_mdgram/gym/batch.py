@@ -5,7 +5,10 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from torch_geometric.graphgym.config import cfg
 
@@ -38,7 +41,15 @@ def plan(config: Path, repeat: int) -> tuple[Job, str] | None:
     return Job(config, repeat, overrides | resume, folder), training
 
 
-def run_batch(folder: Path, repeat: int, jobs: int | None) -> dict[Path, str]:
+def _ray_workers(address: str, jobs: int | None) -> Any:
+    if find_spec("ray") is None:
+        raise InputError('--ray needs the Ray extra: pip install ".[ray]"')
+    from graphgym_mdgram.gym.ray_workers import RayWorkers
+
+    return RayWorkers(address, jobs)
+
+
+def run_batch(folder: Path, repeat: int, jobs: int | None, ray: str | None) -> dict[Path, str]:
     """Run every config, and return the cause of each failure."""
     configs = sorted(path for path in folder.glob("*") if path.suffix in (".yaml", ".yml"))
     if not configs:
@@ -53,10 +64,10 @@ def run_batch(folder: Path, repeat: int, jobs: int | None) -> dict[Path, str]:
             failures[config] = str(error)
             continue
         if planned and leaders.setdefault(planned[1], planned[0]) is not planned[0]:
-            followers.append(planned[0])
+            followers.append(replace(planned[0], twin=leaders[planned[1]].folder))
     total = len(leaders) + len(followers)
     print(f"{total} to run, {len(configs) - total - len(failures)} already finished", flush=True)
-    with closing(LocalWorkers(jobs)) as workers:
+    with closing(_ray_workers(ray, jobs) if ray else LocalWorkers(jobs)) as workers:
         waves = (workers.run(wave) for wave in (list(leaders.values()), followers))
         for count, (job, cause) in enumerate((outcome for wave in waves for outcome in wave), 1):
             print(f"[{count}/{total}] {'FAILED' if cause else 'done'} {job.folder}", flush=True)
@@ -72,9 +83,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--jobs", type=positive, help="runs at a time (default: one a GPU, or one for four cores)"
     )
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster, or on `auto`")
     args = parser.parse_args(argv)
     with exit_on_error():
-        failures = run_batch(args.dir, args.repeat, args.jobs)
+        failures = run_batch(args.dir, args.repeat, args.jobs, args.ray)
     if failures:
         listed = "".join(f"\n  {config}: {cause}" for config, cause in failures.items())
         sys.exit(f"{len(failures)} failed:{listed}")

@@ -17,8 +17,8 @@ _CONFIG = """
 dataset: {format: domains, task: link_pred}
 train: {mode: meta, eval_period: 10}
 model: {type: mdgram_plus}
-optim: {base_lr: 0.005, weight_decay: 0.0001, scheduler: cos, max_epoch: 100}
-mdgram_plus: {resplits: 3, generated_tasks: 400}
+optim: {base_lr: 0.005, scheduler: cos, max_epoch: 60}
+mdgram_plus: {resplits: 2, generated_tasks: 300}
 """
 
 

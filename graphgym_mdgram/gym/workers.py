@@ -27,6 +27,8 @@ class Job:
     repeat: int
     overrides: dict[str, Any]
     folder: Path
+    twin: Path | None = None
+    """The folder of an earlier job with the same meta-training."""
 
 
 def attempt(config: Path, repeat: int, overrides: dict[str, Any]) -> str | None:

@@ -53,6 +53,7 @@ class MDGramSettings(MamlSettings):
     critic_clip: float = option(0.05, "Bound on a critic's weights.", above=0)
     critic_steps: int = option(20, "Ascent steps r of each fresh critic.", at_least=1)
     critic_lr: float = option(0.001, "Adam's rate for the critics (alpha 1).", above=0)
+    critic_bfloat16: bool = option(False, "Train critics in bfloat16 if the hardware has it.")
     preprocess_steps: int = option(
         40, "Steps of the target's phi on Eq. 9.", test_time=True, at_least=0
     )
@@ -100,7 +101,9 @@ class MDGram(GradientMethod[MDGramSettings]):
 
     def critics(self, clouds: Clouds) -> Critics:
         s = self.settings
-        return Critics(clouds, s.critic_width, s.critic_layers, s.critic_clip, s.critic_lr)
+        return Critics(
+            clouds, s.critic_width, s.critic_layers, s.critic_clip, s.critic_lr, s.critic_bfloat16
+        )
 
     def move_centre(self, clouds: Clouds) -> None:
         """Eq. 6, for the node vectors and for the edge vectors."""

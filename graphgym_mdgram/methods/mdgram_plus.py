@@ -36,7 +36,7 @@ class MDGramPlusSettings(Settings):
     manifold: bool = option(True, "Signals from the graph of look-alike nodes.")
     gating: bool = option(True, "Let the graph's signature gate the network.")
     hidden: int = option(32, "Width of the MLP.", at_least=1)
-    dropout: float = option(0.1, "Share of descriptors hidden from a task.", at_least=0, below=1)
+    dropout: float = option(0.3, "Share of descriptors hidden from a task.", at_least=0, below=1)
     folds: int = option(5, "Known edges are hidden and described in this many parts.", at_least=2)
     support_edges: int = option(
         4096, "The most known edges in a target's support set.", test_time=True, at_least=1
@@ -48,6 +48,7 @@ class MDGramPlusSettings(Settings):
     )
     generated_tasks: int = option(48, "Further tasks from random generated domains.", at_least=0)
     outer_steps: int = option(20, "Outer steps an epoch.", at_least=1)
+    lr_scale: float = option(2.0, "Outer rate, as a multiple of `optim.base_lr`.", above=0)
     batch_tasks: int = option(6, "Tasks in an outer step.", at_least=1)
     episode_edges: int = option(
         192, "Edges, and as many non-edges, in its support and query sets.", at_least=1
@@ -129,6 +130,7 @@ class _Learner(MetaLearner):
     def __init__(self, method: MDGramPlus, sources: Sequence[Source]) -> None:
         super().__init__()
         self.method, self.sources, self.seed = method, sources, torch.initial_seed()
+        self.lr_scale = method.settings.lr_scale
 
     def _task(self, graph: Graph, query: Tensor, val: Tensor | None = None) -> _Task:
         support, describe = self.method.describe(graph, self.method.settings.source_edges)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from graphgym_mdgram.signals.descriptors import END, WHOLE
 from graphgym_mdgram.signals.support import RIDGES, STATISTICS, Signature, for_both_ends, unordered
 
-_PRIOR_PRECISION = 7.0
+_PRIOR_PRECISION = 30.0
 _STEP_SIZES = 6
 
 

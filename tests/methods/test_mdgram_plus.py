@@ -83,7 +83,7 @@ def test_newton_steps_reach_scikit_learns_logistic_regression():
     head = torch.ones_like(network.head)
     for _ in range(15):
         head = network.newton_step(head, links + 0.1, others, 300)
-    model = LogisticRegression(C=1 / 7, fit_intercept=False, tol=1e-10, max_iter=1000)
+    model = LogisticRegression(C=1 / 30, fit_intercept=False, tol=1e-10, max_iter=1000)
     model.fit(torch.cat([links + 0.1, others]), [1] * 300 + [0] * 300)
     assert np.allclose(head.detach(), model.coef_[0], atol=1e-4)
 

@@ -53,3 +53,15 @@ def test_critics_grow_with_the_gap_and_stay_clipped(monkeypatch, activations):
     same, near, far = critics.distance(clouds, centre).tolist()
     assert abs(same) < 1e-6 and 0.01 < near < far
     assert max(p.abs().max() for p in critics.parameters) <= 0.05
+
+
+def test_bfloat16_ascent_reaches_the_same_distance(monkeypatch):
+    monkeypatch.setattr(critic, "has_bfloat16", lambda device: True)
+    centre = Clouds(torch.randn(50, 4), torch.randn(60, 8))
+    clouds, found = Clouds(torch.randn(2, 50, 4) + 0.5, torch.randn(2, 60, 8) * 2), []
+    for bfloat16 in (False, True):
+        torch.manual_seed(0)
+        critics = Critics(clouds, 32, 3, 0.05, 0.005, bfloat16)
+        critics.ascend(clouds, centre, 30)
+        found.append(critics.distance(clouds, centre))
+    assert not torch.equal(*found) and torch.allclose(*found, rtol=0.03)

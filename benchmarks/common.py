@@ -1,0 +1,56 @@
+"""Inputs and clocks."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from graphgym_mdgram.data.generated import GENERATED, generate
+from graphgym_mdgram.data.graph import Source, to_device
+from graphgym_mdgram.data.splits import make_source, random_parts
+
+ROOT = Path(__file__).parents[1]
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def sources(count: int = 15, nodes: int = 2000) -> list[Source]:
+    """Generated graphs from 0.6 to 1.4 times ``nodes``, with 20% of edges known."""
+    made, recipes = [], list(GENERATED.values())
+    for index in range(count):
+        recipe = replace(recipes[index % len(recipes)], width=64 + 16 * (index % 5))
+        size = round(nodes * (0.6 + 0.8 * (index * 7 % 15) / 14))
+        graph = generate(recipe, np.random.default_rng(index), size)
+        made.append(make_source(f"g/{index}", graph, random_parts(graph, 0.2, 0.1, 0), 0))
+    return to_device(made, DEVICE)
+
+
+def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
+    """The median wall time."""
+    times = []
+    for _ in range(repeats + warm_up):
+        start = time.perf_counter()
+        work()
+        if DEVICE.type == "cuda":
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[warm_up:])
+
+
+def process(command: Sequence[object], quiet: bool = True) -> tuple[float, float]:
+    """A command's wall time, and the peak memory in GB of its largest process (Linux)."""
+    start, sink = time.perf_counter(), subprocess.DEVNULL if quiet else None
+    child = subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=sink, stderr=sink)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(f"This failed: {' '.join(map(str, command))}")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
+def show(name: str, *cells: str) -> None:
+    print(f"  {name:<44}{'   '.join(cells)}", flush=True)
