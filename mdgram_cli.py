@@ -5,6 +5,7 @@ help and usage errors should not wait for it.
 """
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Callable, Sequence
@@ -121,12 +122,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
+    gc.disable()  # importing makes a million lasting objects; scanning them costs a second
     try:
         from graphgym_mdgram.errors import exit_on_error
 
         command = importlib.import_module(f"graphgym_mdgram.commands.{args.command}")
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()
+        gc.enable()
     with exit_on_error():
         command.run(args)
 

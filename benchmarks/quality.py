@@ -57,7 +57,6 @@ def retrieval(root: Path) -> None:
         graph = folders.read_graph(root / name, folders.graph_numbers(root / name)[-1])
         named = NamedGraph(pd.RangeIndex(graph.num_nodes), graph, Counter())
         predictor = LinkPredictor().fit(named)
-        few = (range(start, graph.num_nodes, 100) for start in range(0, 100, 10))
-        exact = pd.concat(predictor.top_k(10, nodes) for nodes in few)  # so few get every pair
+        exact = predictor.top_k(10, range(0, graph.num_nodes, 10))  # so few get every pair
         found = exact.merge(predictor.top_k(10), on=["source", "target"])
         show(name, f"{len(found) / len(exact):.1%}")

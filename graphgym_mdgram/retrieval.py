@@ -18,7 +18,7 @@ from graphgym_mdgram.data.pairs import pair_products
 from graphgym_mdgram.data.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.signals.neighbours import nearest
 
-EXHAUSTIVE_PAIRS = 200_000
+_FANOUT = 10
 _ENOUGH = 0.004  # a guess that changes less than this share of the best links is spent
 _PROBES = 4
 _LEAN = 0.3  # of the full bias; popular nodes have a guess of their own
@@ -34,7 +34,7 @@ def top_links(
 ) -> tuple[Tensor, Tensor]:
     """Pairs ``[2, P]`` from ``nodes``, best first for each, and their logits; all on the CPU."""
     search = _Search(graph, score, k)
-    if len(nodes) * graph.num_nodes <= EXHAUSTIVE_PAIRS or len(nodes) <= k:
+    if min(len(nodes), graph.num_nodes / 2) <= search.budget:  # all their pairs cost no more
         search.offer(nodes[:, None], search.everyone)
     else:
         search.run(tables())
@@ -54,7 +54,8 @@ class _Search:
         self.seen = (self.adjacency + sp.eye_array(self.size, format="csr")).astype(bool)
         self.best = sp.csr_array((self.size, self.size))
         # Pairs to score for each node. Small graphs can afford many more than k.
-        self.budget = max(k, 10) * float(np.clip(1000 / self.size**0.5, 3, 22))
+        self.ample = round(np.clip(10_000 / self.size**0.5, 30, 220))
+        self.budget = self.ample + 6 * max(k - 10, 0)
         self.width, self.spent = max(k, round(self.budget / 8)), 0.0
 
     def offer(self, sources: np.ndarray, targets: np.ndarray) -> float:
@@ -114,8 +115,8 @@ class _Search:
 
     def _steps(self) -> sp.csr_array:
         """Known neighbours, best links, and the nodes whose best link one is."""
-        best = self._weights()
-        return best + strongest(best.T.tocsr(), self.k) / 2 + strongest(self.adjacency, 2 * self.k)
+        best, known = strongest(self._weights(), _FANOUT), strongest(self.adjacency, 2 * _FANOUT)
+        return best + strongest(best.T.tocsr(), _FANOUT) / 2 + known
 
     def _two_steps(self) -> tuple[np.ndarray, ...]:
         """As in NN-descent: a match's match is a likely match."""
@@ -125,14 +126,14 @@ class _Search:
     def _best_of_alike(self) -> tuple[np.ndarray, ...]:
         """What suits the nodes two steps away, which in a bipartite graph are on the same side."""
         steps = self._steps()
-        alike = strongest_product(steps, steps, self.width)
+        alike = strongest_product(steps, steps, max(_FANOUT, self.ample // 8))
         return strongest_product(alike, self._weights(), self.width, self.seen).tocoo().coords
 
     @cached_property
     def _walk(self) -> sp.csr_array:
         degrees = np.maximum(np.diff(self.adjacency.indptr), 1).astype(np.float32)
         scale = sp.diags_array(degrees**-0.5)
-        return strongest(scale @ self.adjacency @ scale, round(self.budget / 2))
+        return strongest(scale @ self.adjacency @ scale, self.ample // 2)
 
     def _triangles(self) -> tuple[np.ndarray, ...]:
         """The ends of the heaviest paths of two known edges."""
@@ -140,7 +141,7 @@ class _Search:
 
     def _squares(self) -> tuple[np.ndarray, ...]:
         """The same for three edges."""
-        two = strongest_product(self._walk, self._walk, round(self.budget / 2))
+        two = strongest_product(self._walk, self._walk, self.ample // 2)
         return strongest_product(two, self._walk, self.width, self.seen).tocoo().coords
 
     def _popular(self) -> tuple[np.ndarray, ...]:

@@ -10,12 +10,15 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
 from graphgym_mdgram.errors import DivergedError, InputError
 from graphgym_mdgram.gym.options import available_cores
 from graphgym_mdgram.gym.runner import run
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 Outcome = tuple["Job", str | None]
 """A job that ended, and why it failed, if it did."""
@@ -42,9 +45,7 @@ def attempt(config: Path, repeat: int, overrides: dict[str, Any]) -> str | None:
     return None
 
 
-def _start(gpu: int | None) -> None:
-    if gpu is not None:
-        torch.cuda.set_device(gpu)
+def _start() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
@@ -54,18 +55,20 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
+def _pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start)
+
+
 class LocalWorkers:
     """By default one worker for each GPU or, without any, for every four cores."""
 
     def __init__(self, count: int | None) -> None:
-        self.gpus, cores = torch.cuda.device_count(), available_cores()
-        count = count or self.gpus or max(1, cores // 4)
+        gpus, cores = range(torch.cuda.device_count()), available_cores()
+        visible = os.environ.get(_VISIBLE, ",".join(map(str, gpus)))
+        self.gpus = visible.split(",")[: len(gpus)]
+        count = count or len(gpus) or max(1, cores // 4)
         self.threads = max(1, cores // count)
-        self.pools = [self._pool(slot) for slot in range(count)]
-
-    def _pool(self, slot: int) -> ProcessPoolExecutor:
-        gpu = slot % self.gpus if self.gpus else None
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (gpu,))
+        self.pools = [_pool() for _ in range(count)]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         waiting, idle = list(reversed(jobs)), list(reversed(range(len(self.pools))))
@@ -83,11 +86,15 @@ class LocalWorkers:
     def _submit(self, slot: int, job: Job) -> Future[str | None]:
         shared = {"num_threads": self.threads} if len(self.pools) > 1 else {}
         arguments = attempt, job.config, job.repeat, shared | job.overrides
-        try:
-            return self.pools[slot].submit(*arguments)
-        except BrokenProcessPool:
-            self.pools[slot] = self._pool(slot)
-            return self.pools[slot].submit(*arguments)
+        # A pool starts its process on the first job; that process then sees one GPU only.
+        with patch.dict(
+            os.environ, {_VISIBLE: self.gpus[slot % len(self.gpus)]} if self.gpus else {}
+        ):
+            try:
+                return self.pools[slot].submit(*arguments)
+            except BrokenProcessPool:
+                self.pools[slot] = _pool()
+                return self.pools[slot].submit(*arguments)
 
     def close(self) -> None:
         for pool in self.pools:

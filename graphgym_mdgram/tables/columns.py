@@ -1,5 +1,6 @@
 """A node table's columns as numbers: parsed, one-hot encoded, filled in, or left out."""
 
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -14,8 +15,10 @@ from graphgym_mdgram.tables.table import TEXT, Table
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "-", "<na>"]
 CATEGORIES = 32
 
-_POINT = r"[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:e[-+]?\d+)?"
-_COMMA = r"[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e[-+]?\d+)?"
+_POINT = r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:e[-+]?\d+)?"
+_COMMA = r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e[-+]?\d+)?"
+_GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
+_DATE = r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ](?:\d\d?|[a-z]{3,9})[-/. ]\d\d|[a-z]{3,9} \d\d?, \d{4}"
 _DECORATION = "[$€£¥%' \u00a0\u202f\u2019]"
 
 
@@ -41,14 +44,15 @@ def _encode_column(table: Table, column: int, notes: Counter[str]) -> np.ndarray
     elif values.dtype == object and isinstance(values.iloc[0], list | np.ndarray):
         raise InputError(f"{table.origin}: column {table.label(column)} holds lists. Expand it.")
     else:
-        try:
-            numbers = _cast(values.astype(TEXT))
-        except pa.ArrowInvalid:
-            text = values.astype(TEXT).str.lower().mask(lambda cells: cells.isin(MISSING))
-            parsed = _parse_numbers(table, column, text)
-            if parsed is None:
-                return _one_hot(text, notes)
-            numbers = parsed
+        text = values.astype(TEXT)
+        parsed = _plain_numbers(table, text)
+        if parsed is None:
+            text = text.str.lower().mask(lambda cells: cells.isin(MISSING))
+            parsed = _dates(table, column, text)
+            parsed = _spelled_numbers(table, column, text) if parsed is None else parsed
+        if parsed is None:
+            return _one_hot(text.str.normalize("NFKC"), notes)
+        numbers = parsed
     if np.isinf(numbers).any():
         line = table.frame.index[np.isinf(numbers).argmax()]
         raise table.error(line, f"column {table.label(column)} holds an infinite value.")
@@ -64,12 +68,41 @@ def _cast(text: pd.Series) -> np.ndarray:
     return pc.cast(pa.array(text), pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _parse_numbers(table: Table, column: int, text: pd.Series) -> np.ndarray | None:
-    """Numbers as spreadsheets show them, or ISO dates. ``None`` for a column of words."""
-    if text.str.match(r"\d{4}-\d\d-\d\d").all():
-        dates = pd.to_datetime(text.str.upper(), errors="coerce", format="ISO8601", utc=True)
-        if dates.count() == text.count():
-            return (dates - dates.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+def _plain_numbers(table: Table, text: pd.Series) -> np.ndarray | None:
+    """The quick case. Semicolons suggest a decimal comma, so 1.234 may then be a thousand."""
+    if table.delimiter == ";" and text.str.fullmatch(_GROUPED).any():
+        return None
+    try:
+        return _cast(text)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _dates(table: Table, column: int, text: pd.Series) -> np.ndarray | None:
+    if not text.str.match(_DATE).all():
+        return None
+    with warnings.catch_warnings(action="ignore"):  # pandas warns when it overrules dayfirst
+        readings = [
+            pd.to_datetime(text.str.upper(), errors="coerce", dayfirst=first, utc=True)
+            for first in ((False,) if text.str.match(r"\d{4}").all() else (False, True))
+        ]
+    readings = [dates for dates in readings if dates.count() == text.count()]
+    if len(readings) == 2 and not readings[0].equals(readings[1]):
+        line = ((readings[0] != readings[1]) & text.notna()).idxmax()
+        raise table.error(
+            line,
+            f"the date '{text[line]}' in column {table.label(column)} could start with the day or "
+            "with the month. Write the column as YYYY-MM-DD.",
+        )
+    if not readings:
+        return None
+    return (
+        (readings[0] - readings[0].min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+    )
+
+
+def _spelled_numbers(table: Table, column: int, text: pd.Series) -> np.ndarray | None:
+    """Numbers as spreadsheets show them. ``None`` for a column of words."""
     bare = text.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-")
     bare = bare.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
     digits = bare.str.contains(r"^[-+]?[.,]?\d")
@@ -79,17 +112,17 @@ def _parse_numbers(table: Table, column: int, text: pd.Series) -> np.ndarray | N
         readings.append(_cast(bare.str.replace(",", "")))
     if comma.all():
         readings.append(_cast(bare.str.replace(".", "").str.replace(",", ".")))
-    commas = bare.str.contains(",").fillna(False)
-    # If every value has the comma, the two readings differ by a factor that scaling removes.
-    if len(readings) == 2 and 0 < commas.sum() < bare.count() and not bare.str.match("-?0,").any():
-        line = commas.idxmax()
+    marks = bare.str.contains("[,.]" if table.delimiter == ";" else ",").fillna(False)
+    # If every value has the mark, the two readings differ by a factor that scaling removes.
+    if len(readings) == 2 and 0 < marks.sum() < bare.count():
+        line = marks.idxmax()
         raise table.error(
             line,
-            f"'{text[line]}' in column {table.label(column)} could have a decimal comma or a "
-            "thousands separator. Write the column without separators, with a decimal point.",
+            f"'{text[line]}' in column {table.label(column)} could have decimals or a "
+            "thousands separator. Save the column without separators, or with other decimals.",
         )
     if readings:
-        return readings[-1] if commas.any() else readings[0]
+        return readings[0]
     fits = max(point, comma, key=lambda matches: matches.sum())
     if fits.sum() > 0.7 * bare.count():
         line = (~fits.fillna(True)).idxmax()

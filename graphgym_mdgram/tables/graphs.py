@@ -176,10 +176,7 @@ def _features(
     if table.frame.empty:
         raise InputError(f"There are no rows in {table.origin}.")
     chosen = [table.find(str(name)) for name in layout.columns or []]
-    # Spreadsheets leave empty columns at the left, and pandas leaves its index there.
-    unnamed = table.names and table.names[0] == "" and table.width > 2
-    shifted = table.frame[0].isin([""]).all() or (unnamed and not role((table.names or [])[1]))
-    key = chosen[0] if chosen else int(bool(shifted))
+    key = chosen[0] if chosen else _id_column(table, linked)
     table = _one_row_each(table.with_text([key]) if textual else table, key, linked, notes)
     own = table.ids(key)
     if not own.isin(linked).any():
@@ -190,7 +187,8 @@ def _features(
         )
     ids = _distinct([linked, own])
     check_size(table.origin, len(ids), 0)
-    rest = [column for column in range(table.width) if column > key or (chosen and column < key)]
+    unnamed = 0 if table.names and not table.names[0] else key  # a DataFrame's own index
+    rest = [column for column in range(table.width) if column not in (key, unnamed)]
     values = encode(table, chosen[1:] or rest, notes)
     if len(ids) * values.shape[1] > MAX_FEATURE_CELLS:
         raise InputError(f"{table.origin} gives more than {MAX_FEATURE_CELLS:,} feature cells.")
@@ -201,7 +199,23 @@ def _features(
     return ids, standardise(x)
 
 
+def _id_column(table: Table, linked: pd.Index) -> int:
+    """The first column, unless it is unnamed, or one called ``id`` or so has more of the nodes."""
+    names = table.names or []
+    called_id = [column for column, name in enumerate(names) if name and not role(name)]
+    first = int(table.width > 1 and table.frame[0].isin([""]).all())
+    candidates = [*called_id, first] if names and not names[0] else [first, *called_id]
+    if len(set(candidates)) == 1:
+        return first
+    known, texts = linked.astype(TEXT), table.with_text(candidates).frame
+    return max(candidates, key=lambda column: known.isin(texts[column]).sum())
+
+
 def _one_row_each(table: Table, key: int, linked: pd.Index, notes: Counter[str]) -> Table:
+    last = table.frame[key].iloc[-1]
+    if str(last).lower() in ("total", "grand total", "sum") and last not in linked:
+        table = replace(table, frame=table.frame.iloc[:-1])
+        notes["rows of totals dropped"] = 1
     repeated = table.ids(key).duplicated(keep=False)
     if not repeated.any():
         return table

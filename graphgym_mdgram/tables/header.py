@@ -40,7 +40,7 @@ def _names_ids(row: list[str], ends: int, given: Sequence[str]) -> bool:
     if given:
         return {name.lower() for name in given} <= {cell.lower() for cell in row}
     if ends == 1:
-        return role(row[0]) == "" and sum(map(bool, row)) > 1 - (len(row) == 2 and not row[0])
+        return row[0][:1].isalpha() and not role(row[0]) and sum(map(bool, row)) > 1
     roles = {role(cell) for cell in row if not _is_number(cell)}
     return bool(roles & SOURCE_NAMES and roles & TARGET_NAMES)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from graphgym_mdgram.errors import InputError, unknown
 
 TEXT = pd.StringDtype("pyarrow")
-NUMBER = r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Table:
     origin: str
     frame: pd.DataFrame
     names: list[str] | None
-    unit: str = "row"
+    delimiter: str = ""
     above: list[tuple[int, str]] = field(default_factory=list)
 
     @classmethod
@@ -44,6 +44,10 @@ class Table:
     @property
     def width(self) -> int:
         return self.frame.shape[1]
+
+    @property
+    def unit(self) -> str:
+        return "line" if self.delimiter else "row"
 
     def error(self, number: int, cause: str) -> InputError:
         return InputError(f"{self.origin}, {self.unit} {number}: {cause}")

@@ -128,14 +128,16 @@ def _parse(path: Path, content: bytes, delimiter: str, width: int) -> Table:
     frame = frame.set_axis(fitting)
     marked, blank = frame[0].str.startswith(_MARKS), (frame == "").all(axis=1)
     if marked.any():
+        # Among numbers, `#3,4` and `#from,to` are comments too, but `#N/A,4` is an edge.
         numeric = frame[0][~marked & ~blank].iloc[1:].str.fullmatch(NUMBER)
-        bare = frame[0].str.fullmatch(_COMMENT)
-        marked = marked if len(numeric) and numeric.all() else bare
+        odd_id = frame[width - 1].str.fullmatch(NUMBER) & frame[0].str.match(r".\D")
+        plain = marked & ~odd_id & (len(numeric) > 0 and bool(numeric.all()))
+        marked = plain | frame[0].str.fullmatch(_COMMENT)
     if (marked | blank).any():
         frame = frame[~(marked | blank)]
     if frame.empty:
         raise InputError(f"{path} has no rows.")
-    table = Table(str(path), frame, None, "line")
+    table = Table(str(path), frame, None, delimiter)
     for number, line in misfits.items():
         if line.strip(f" \t{delimiter}") and not line.lstrip().startswith(_MARKS):
             if starts[number - 1] > frame.index[0]:

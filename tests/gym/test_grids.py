@@ -1,10 +1,12 @@
 """From a grid file to a report."""
 
 import multiprocessing
+import os
 import re
 import shutil
 import threading
 import time
+from concurrent.futures import Future
 
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from torch_geometric.graphgym.utils.agg_runs import agg_batch, name_to_dict
 
 import mdgram_cli
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.gym import agg, batch
+from graphgym_mdgram.gym import agg, batch, workers
 from graphgym_mdgram.gym.grid import generate, read_grid
 from graphgym_mdgram.gym.options import read_yaml, typed
 from graphgym_mdgram.gym.runner import run
@@ -132,6 +134,19 @@ def test_the_papers_figure_appears_only_in_its_setting(launch, domains, tmp_path
     }
     sheet = next(sheets(load_runs([launch(own | {"domains.known": known})])))
     assert sheet.rows[0][1].aside == aside
+
+
+def test_workers_are_spread_over_the_visible_gpus(monkeypatch):
+    class Pool:
+        def submit(self, *arguments):
+            (future := Future()).set_result(os.environ["CUDA_VISIBLE_DEVICES"])
+            return future
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
+    monkeypatch.setattr(workers.torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(workers, "_pool", Pool)
+    outcomes = workers.LocalWorkers(None).run([workers.Job(BASE, 1, {}, ROOT)] * 4)
+    assert sorted(seen for _, seen in outcomes) == ["4", "4", "6", "6"]
 
 
 def test_names_stay_text_in_every_format():

@@ -26,6 +26,7 @@ def cluster(tmp_path, monkeypatch):
     with tempfile.TemporaryDirectory() as scratch:
         settings = {"HOME": tmp_path, "TMPDIR": scratch, "RAY_USAGE_STATS_ENABLED": 0}
         settings["RAY_USAGE_STATS_REPORT_URL"] = "nowhere"  # it reports even that reports are off
+        settings["RAY_worker_niceness"] = 0  # or a busy machine starves the workers
         for name, value in (settings | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0}).items():
             monkeypatch.setenv(name, str(value))
         from ray.cluster_utils import Cluster

@@ -50,6 +50,7 @@ def edges(named):
         ",p,q\n0,1,2\n1,2,3\n2,3,10\n",
         'weight,to,note,from\n9,2,"a\nb",1\n9,3,,2\n9,10,c,3\n',
         "source|target\n1|2\nsource|target\n2|3\n3|10\n",
+        "1, 2\n2, 3\n#7, 8\n3, 10\n",
         "1 2 {}\n2 3 {}\n3 10 {}\n",
     ],
 )
@@ -124,6 +125,7 @@ def test_limits_and_pickles_are_refused(file, tmp_path, monkeypatch):
         "Nodes;;\nID;Size;Kind\n1;0,5;X\n2;1.500,25;x\n3;#N/A;y\n10;4.000;Y\n",
         'id,size,kind,same,empty,name\n1,$0.50,x,1,,Al\n2,"$1,500.25",x,1,,Bo\n3,\\N,y,1,,Cy\n'
         '10,"$4,000",y,1,,Di\n1,$0.50,x,1,,Al\n',
+        "size,kind,id\n0.5,x,1\n1500.25,x,2\n,y,3\n4000,y,10\n5500.75,,Total\n",
         ",node,size,kind\n0,1,0.5,x\n1,2,1500.25,x\n2,3,NaN,y\n3,10,4e3,y\n",
     ],
 )
@@ -133,6 +135,19 @@ def test_node_tables_as_people_save_them(file, text):
     named = load_graph(file("1,2\n2,3\n3,10\n"), file(text, "nodes.csv"))
     assert np.allclose(named.graph.x.T, np.array(expected), atol=1e-5)
     assert "missing feature values filled in: 1" in named.summary()
+
+
+@pytest.mark.parametrize("style", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y"])
+def test_dates_become_numbers(file, style):
+    dates = pd.to_datetime(["2020-01-02", "2020-01-22", "2020-02-11"]).strftime(style)
+    nodes = file("id,day\n" + "".join(f"{i},{day}\n" for i, day in enumerate(dates)), "nodes.csv")
+    assert np.allclose(
+        load_graph(file("0,1\n1,2\n"), nodes).graph.x.T, [-1.2247, 0, 1.2247], atol=1e-3
+    )
+
+
+def test_a_spreadsheet_error_among_numbers_is_an_id_not_a_comment(file):
+    assert ("#N/A", "3") in edges(load_graph(file("1,2\n2,3\n#N/A,3\n")))
 
 
 def test_nodes_missing_from_either_table(file):
@@ -147,7 +162,9 @@ def test_nodes_missing_from_either_table(file):
         ("id,x\n1,5\n2,6\n1,7\n", "line 4: the node '1' has other features on line 2"),
         ("id,x\n1,5\n2,inf\n", "line 3: column 'x' holds an infinite value"),
         ("id,x\n1,5\n2,6\n3,7\n4,8\n5,9o\n", "line 6: '9o' is not a number"),
-        ("id;x\n1;1,234\n2;7\n", "line 2: '1,234' in column 'x' could have a decimal comma"),
+        ("id;x\n1;1,234\n2;7\n", "line 2: '1,234' in column 'x' could have decimals or"),
+        ("id;x\n1;7\n2;1.234\n", "line 3: '1.234' in column 'x' could have decimals or"),
+        ("id,x\n1,01/02/2020\n2,03/02/2020\n", "line 2: the date '01/02/2020' in column"),
         ("id,x\n1.0,5\n2.0,6\n", "line 2: no id in column 'id', such as '1.0', is among"),
     ],
 )

@@ -1,0 +1,64 @@
+"""The docs' examples run, and their links and the config reference are current."""
+
+import re
+import shlex
+import subprocess
+
+import pandas as pd
+import pytest
+from torch_geometric.graphgym import register
+
+import mdgram_cli
+from graphgym_mdgram.gym.config import GROUPS
+from graphgym_mdgram.gym.methods import METHODS
+from tests.config_reference import reference
+from tests.helpers import ROOT, rows
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_readme_takes_a_csv_to_predictions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
+    subprocess.run(
+        next(line for line in lines if line.startswith("printf")), shell=True, check=True
+    )
+    for line in lines:
+        if line.startswith("mdgram "):
+            mdgram_cli.main(shlex.split(line, comments=True)[1:])
+    names = {}
+    exec(blocks("README.md", "python")[0], names)
+    assert list(pd.read_csv("links.csv").columns) == ["source", "target", "score"]
+    assert len(names["links"]) == 34 * 3
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = next(block for block in blocks("README.md", "sh") if "pytest" in block)
+    assert command.strip() in (ROOT / ".ci/run").read_text()
+
+
+def test_the_example_method_meta_trains(launch):
+    exec(blocks("docs/extending.md", "python")[0], {"__name__": "builtins"})
+    try:
+        folder = launch({"model.type": "blend", "optim.max_epoch": 20, "optim.base_lr": 0.05})
+    finally:
+        del METHODS["blend"], GROUPS["blend"]
+        del register.network_dict["blend"], register.config_dict["mdgram_blend"]
+    assert rows(folder, "train")[-1]["loss"] < rows(folder, "train")[0]["loss"] - 0.1
+    assert rows(folder)[0]["auc"] > 0.85
+
+
+def test_the_config_reference_is_current():
+    assert (ROOT / "docs/config.md").read_text("utf-8") == reference()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_named_files_exist(page):
+    text = page.read_text("utf-8")
+    links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    named = re.findall(r"\b(?:configs|run|tests|graphgym_mdgram)/[\w/]+\.(?:yaml|txt|py)", text)
+    assert [path for path in [*links, *(ROOT / name for name in named)] if not path.exists()] == []
