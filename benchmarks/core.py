@@ -60,7 +60,7 @@ def scaling() -> None:
 def authors() -> None:
     """The sizes of the authors' program, against this machine's matrix-product rate."""
     square = torch.randn(4096, 4096, device=DEVICE)
-    peak = 2 * 4096**3 / seconds(lambda: square @ square)
+    peak = 2 * 4096**3 / seconds(partial(torch.mm, square, square))
     del square
     sizes = {"mdgram.critic_steps": 60, "mdgram.critic_bfloat16": False}
     method = _method("paper/product", **sizes)

@@ -27,7 +27,7 @@ writes this page from the settings classes.
 | `gnn.layer_type`, `gnn.layers_mp`, `gnn.dim_inner`, `gnn.act` | The backbone of the VGAE-based methods. |
 | `optim.*` | The outer loop; `optim.max_epoch` counts meta-epochs. For a plain network, its own optimizer. |
 | `accelerator`, `num_threads` | `cpu`, `cuda` or `auto`; threads, at most the machine's cores. |
-"""
+"""  # noqa: E501
 
 
 def row(key, spec, default):

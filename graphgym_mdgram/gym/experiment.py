@@ -15,7 +15,8 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.atomic import write_text
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.gym.config import BOOKKEEPING, nest, stated
+from graphgym_mdgram.gym.config import nest, stated
+from graphgym_mdgram.gym.methods import effective_config
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +53,8 @@ def write_config(folder: Path) -> None:
 
 
 def changed_keys(manifest: dict[str, Any]) -> list[str]:
-    before, now = manifest["config"], json.loads(json.dumps(stated()))
-    return [key for key in before.keys() & now.keys() - set(BOOKKEEPING) if before[key] != now[key]]
+    before, now = manifest["config"], json.loads(json.dumps(effective_config()))
+    return [key for key in before.keys() & now.keys() if before[key] != now[key]]
 
 
 @contextmanager

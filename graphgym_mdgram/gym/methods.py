@@ -39,13 +39,21 @@ def model_config() -> dict[str, Any]:
     return {key: value for key, value in stated().items() if under(key, keys)}
 
 
+def effective_config() -> dict[str, Any]:
+    """The keys that a run's results can depend on."""
+    unused = (*BOOKKEEPING, *(METHODS.keys() - {cfg.model.type}))
+    return {key: value for key, value in stated().items() if not under(key, unused)}
+
+
 def meta_training_config() -> dict[str, Any]:
     """The keys that meta-training depends on, besides the source tasks themselves."""
-    unused = [*BOOKKEEPING, "adapt", "domains", *(METHODS.keys() - {cfg.model.type})]
+    unused = ["adapt", "domains"]
     if cfg.model.type in METHODS:
         specs = fields(METHODS[cfg.model.type].settings_type)
         unused += [f"{cfg.model.type}.{f.name}" for f in specs if f.metadata["test_time"]]
-    return {key: value for key, value in stated().items() if not under(key, tuple(unused))}
+    return {
+        key: value for key, value in effective_config().items() if not under(key, tuple(unused))
+    }
 
 
 @contextmanager

@@ -106,7 +106,10 @@ def _finish(figure: Figure, x_label: str, y_label: str) -> Figure:
         )
         handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     columns = 5 if len(figure.axes) > 1 else 3
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
+    labels = sorted(handles, key=lambda label: not label.startswith("MD-Gram"))
+    figure.legend(
+        [handles[name] for name in labels], labels, loc="outside lower center", ncols=columns
+    )
     return figure
 
 
@@ -136,7 +139,12 @@ def _times(runs: list[Run], styles: Styles) -> Plot:
     figure, panels = _by_setting(runs)
     for run in runs:
         seconds = max((run.values("time_train") + run.values("time_adapt_final")).mean(), 1e-3)
-        style = styles[run.kind] | {"linestyle": "", "markersize": 5}
+        style = styles[run.kind] | {
+            "linestyle": "",
+            "markersize": 5.5,
+            "alpha": 0.8,
+            "markeredgewidth": 0,
+        }
         panels[run.setting].plot(seconds, 100 * run.values("auc_final").mean(), **style)
     for axes in panels.values():
         axes.set_xscale("log")

@@ -127,7 +127,7 @@ def test_auto_resume_keeps_finished_seeds_and_refuses_changes(launch, tmp_path):
     own = {"dataset.dir": tmp_path / "data", "domains.sources": "one", "domains.target": "two"}
     folder = launch(own := own | {"train.auto_resume": True})
     first = rows(folder)
-    launch(own, repeat=2)
+    launch(own | {"maml.inner_lr": 0.5}, repeat=2)  # another method's key changes nothing
     assert rows(folder) == first and rows(folder, seed=1)
     with pytest.raises(InputError, match=r"changed: mdgram\.dim"):
         launch(own | {"mdgram.dim": 8})
