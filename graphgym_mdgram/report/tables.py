@@ -35,7 +35,7 @@ def sheets(runs: list[Run]) -> Iterator[Sheet]:
     for metric, title in titles.items():
         if any(len(run.values(metric)) for run in usual) or (usual and metric == "auc"):
             yield _grid(metric, title, usual, metric, lambda run: run.method)
-    for metric in ("auc", "auc_final"):
+    for metric in (metric for metric in titles if metric != "auc_0"):
         if (tests := _paired(metric, titles[metric], usual)).rows:
             yield tests
     ablated = [run for run in compared if is_ablation(run)]
@@ -117,11 +117,12 @@ def _paired(metric: str, title: str, runs: list[Run]) -> Sheet:
         f"paired_{metric}",
         f"Against the best rival: {title}",
         "Two-sided paired t-test over the target's graphs, each averaged over the shared seeds. "
-        "Differences are in points. The p-values are not corrected for the number of tests.",
-        ["setting", "method", "best rival", "difference ± standard error", "graphs won", "p"],
+        "Differences are in points, and the error is 100 less the figure. "
+        "The p-values are not corrected for the number of tests.",
+        ["setting", "method", "best rival", "difference ± s.e.", "error", "graphs won", "p"],
     )
     for setting in sorted({run.setting for run in runs}):
-        here = [run for run in runs if run.setting == setting and run.details]
+        here = [run for run in runs if run.setting == setting and len(run.values(metric))]
         here.sort(key=lambda run: -run.values(metric).mean())
         ours = [run for run in here if run.kind in OURS] or here[:1]
         rivals = [run for run in here if all(run is not own for own in ours)] or ours[1:]
@@ -129,15 +130,22 @@ def _paired(metric: str, title: str, runs: list[Run]) -> Sheet:
             rival = next((other for other in rivals if other.method != run.method), None)
             if rival is None or not (seeds := sorted(run.details.keys() & rival.details.keys())):
                 continue
-            gaps = 100 * (run.by_graph(metric, seeds) - rival.by_graph(metric, seeds))
+            own, theirs = (100 * side.by_graph(metric, seeds) for side in (run, rival))
+            gaps = own - theirs
+            change = -gaps.mean() / max(100 - theirs.mean(), 1e-9)
             testable = len(gaps) > 1 and gaps.std() > 0
             error = scipy.stats.sem(gaps) if testable else np.nan
             p = scipy.stats.ttest_1samp(gaps, 0).pvalue if testable else np.nan
             names = {"setting": str(setting), "method": run.method, "rival": rival.method}
             texts = [f"{gaps.mean():+.2f}" + f" ± {error:.2f}" * bool(testable)]
-            texts += [f"{(gaps > 0).sum()} of {len(gaps)}", f"{p:.2g}" if testable else ""]
+            texts += [
+                f"{change:+.0%}",
+                f"{(gaps > 0).sum()} of {len(gaps)}",
+                f"{p:.2g}" if testable else "",
+            ]
             sheet.rows.append(list(map(Cell, [*names.values(), *texts])))
-            sheet.records.append({**names, "difference": gaps.mean(), "error": error, "p": p})
+            figures = {"difference": gaps.mean(), "standard_error": error, "error_change": change}
+            sheet.records.append({**names, **figures, "p": p})
     return sheet
 
 
