@@ -19,12 +19,12 @@ ROOT = Path(__file__).parents[1]
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def sources(count: int = 15, nodes: int = 2000) -> list[Source]:
-    """Generated graphs from 0.6 to 1.4 times ``nodes``, with 20% of edges known."""
+def sources(count: int = 15, nodes: int = 2000, spread: float = 0.4) -> list[Source]:
+    """Generated graphs within ``spread`` of ``nodes`` in size, with 20% of edges known."""
     made, recipes = [], list(GENERATED.values())
     for index in range(count):
         recipe = replace(recipes[index % len(recipes)], width=64 + 16 * (index % 5))
-        size = round(nodes * (0.6 + 0.8 * (index * 7 % 15) / 14))
+        size = round(nodes * (1 + spread * (index * 7 % 15 / 7 - 1)))
         graph = generate(recipe, np.random.default_rng(index), size)
         made.append(make_source(f"g/{index}", graph, random_parts(graph, 0.2, 0.1, 0), 0))
     return to_device(made, DEVICE)

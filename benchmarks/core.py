@@ -31,7 +31,7 @@ def _epoch(method: Any, tasks: list[Source]) -> tuple[Any, Callable[[], object]]
 
 
 def epoch() -> None:
-    """A default MD-Gram meta-epoch on 15 graphs of unequal size."""
+    """A default MD-Gram meta-epoch on 15 graphs of 1,200 to 2,800 nodes, then of 2,000 each."""
     method = _method()
     learner, step = _epoch(method, sources())
     whole, plain = seconds(step, 9), seconds(lambda: oracle.backward(learner))
@@ -47,6 +47,9 @@ def epoch() -> None:
     for name, took in phases.items():
         show(f"  {name}", f"{took:.3f} s")
     show("plain per-task version", f"{plain:.3f} s", f"{plain / whole:.1f}x")
+    learner, step = _epoch(_method(), sources(spread=0))
+    whole, plain = seconds(step, 9), seconds(lambda: oracle.backward(learner))
+    show("with equal sizes", f"{whole:.3f} s", f"plain {plain:.3f} s", f"{plain / whole:.1f}x")
 
 
 def scaling() -> None:

@@ -73,7 +73,7 @@ def runs() -> None:
 
 def predict() -> None:
     """``mdgram predict`` and the Python API, on 2,000 and 20,000 nodes."""
-    _timed("mdgram --help", "mdgram_cli.py", "--help")
+    show("mdgram --help", f"{process([sys.executable, 'mdgram_cli.py', '--help'])[0]:.2f} s")
     for nodes in (2000, 20_000):
         with tempfile.TemporaryDirectory() as folder:
             _timed("mdgram predict --top 10", *_files(Path(folder), nodes), "--top", 10)

@@ -44,7 +44,7 @@ def test_ci_runs_the_readmes_test_command():
 def test_the_example_method_meta_trains(launch):
     exec(blocks("docs/extending.md", "python")[0], {"__name__": "builtins"})
     try:
-        folder = launch({"model.type": "blend", "optim.max_epoch": 20, "optim.base_lr": 0.05})
+        folder = launch({"model.type": "blend", "optim.max_epoch": 20, "optim.base_lr": 0.2})
     finally:
         del METHODS["blend"], GROUPS["blend"]
         del register.network_dict["blend"], register.config_dict["mdgram_blend"]
@@ -59,6 +59,6 @@ def test_the_config_reference_is_current():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_named_files_exist(page):
     text = page.read_text("utf-8")
-    links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)# ]+)[)#]", text)]
     named = re.findall(r"\b(?:configs|run|tests|graphgym_mdgram)/[\w/]+\.(?:yaml|txt|py)", text)
     assert [path for path in [*links, *(ROOT / name for name in named)] if not path.exists()] == []

@@ -21,7 +21,7 @@ from graphgym_mdgram.nn.pair_network import PairNetwork, logits
 from graphgym_mdgram.seeding import seeded
 from graphgym_mdgram.settings import Settings, option
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors, narrowed
-from graphgym_mdgram.signals.support import Signature, Support, masked_examples
+from graphgym_mdgram.signals.support import Signature, Support, describe_graph
 
 _QUERY_POOL = 2048
 
@@ -64,9 +64,8 @@ class MDGramPlus(Method[MDGramPlusSettings]):
         self.groups = [group for group in GROUPS if getattr(settings, group)]
 
     def describe(self, graph: Graph, most: int) -> tuple[Support, Descriptors]:
-        graph, s = narrowed(graph), self.settings
-        support = Support(*masked_examples(graph, self.groups, s.folds, most, s.negatives))
-        return support, Descriptors(graph, self.groups)
+        s = self.settings
+        return describe_graph(narrowed(graph), self.groups, s.folds, most, s.negatives)
 
     def meta_learner(self, sources: Sequence[Source]) -> MetaLearner:
         return _Learner(self, sources)

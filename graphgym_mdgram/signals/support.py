@@ -14,6 +14,7 @@ from graphgym_mdgram.signals.descriptors import END, WHOLE, Descriptors
 RIDGES = (0.02, 0.3)
 STATISTICS = 4 + len(RIDGES)
 _LIMIT = 6.0
+_NEGLIGIBLE = 0.01
 
 
 def unordered(rows: Tensor) -> Tensor:
@@ -27,10 +28,11 @@ def for_both_ends(values: Tensor) -> Tensor:
     return torch.cat([values, values[..., WHOLE:]], dim=-1)
 
 
-def masked_examples(
+def describe_graph(
     graph: Graph, groups: Collection[str], folds: int, most: int, negatives: int
-) -> tuple[Tensor, Tensor]:
-    """Rows for up to ``most`` known edges, and for ``negatives * most`` non-edges.
+) -> tuple["Support", Descriptors]:
+    """The support set, of up to ``most`` edges and ``negatives * most`` non-edges; and the
+    descriptors of the whole graph.
 
     An edge is described while it is hidden from the graph, so that it looks like one to predict.
     """
@@ -44,8 +46,13 @@ def masked_examples(
         describe = Descriptors(graph.with_edges(graph.edges[:, visible]), groups)
         links.append(describe(graph.edges[:, fold]))
         others.append(describe(non_edges.sample(count)))
-        del describe  # a large graph has no room for two
-    return torch.cat(links), torch.cat(others)
+    support = Support(torch.cat(links), torch.cat(others))
+    if size < _NEGLIGIBLE * graph.num_edges:
+        # The smooth signals barely notice so few edges, and building them is most of the work.
+        describe.signals |= Descriptors(graph, {"paths"} & set(groups)).signals
+        return support, describe
+    del describe  # a large graph has no room for two
+    return support, Descriptors(graph, groups)
 
 
 @dataclass(frozen=True)

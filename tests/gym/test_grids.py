@@ -1,5 +1,6 @@
 """From a grid file to a report."""
 
+import math
 import multiprocessing
 import os
 import re
@@ -67,7 +68,9 @@ def test_a_bad_grid_writes_nothing(make, tmp_path, text, message):
     "path", sorted(ROOT.glob("configs/grids/*.txt")), ids=lambda path: path.stem
 )
 def test_shipped_grids_are_valid(path, tmp_path):
-    assert len(generate(BASE, path, tmp_path, {})) > len(read_grid(path))
+    assert len(generate(BASE, path, tmp_path, {})) == sum(
+        math.prod(len(axis.values) for axis in block) for block in read_grid(path)
+    )
 
 
 def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, tmp_path, capsys):

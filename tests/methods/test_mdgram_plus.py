@@ -15,7 +15,7 @@ from graphgym_mdgram.methods.heuristic import HEURISTICS
 from graphgym_mdgram.model_file import read_model
 from graphgym_mdgram.nn.pair_network import PairNetwork
 from graphgym_mdgram.predictor import PRETRAINED
-from graphgym_mdgram.signals import neighbours
+from graphgym_mdgram.signals import neighbours, support
 from graphgym_mdgram.signals.descriptors import END, GROUPS, WHOLE, Descriptors
 from tests.helpers import small_graph, target_of
 
@@ -109,3 +109,11 @@ def test_nothing_is_quadratic_in_the_nodes(method):
     with Largest() as largest:
         method.adapt([small_graph(nodes=10_000, degree=6)]).step()
     assert 0 < largest.entries < 500 * 10_000
+
+
+def test_reusing_signals_on_a_graph_with_many_edges_keeps_the_accuracy(method, monkeypatch):
+    method.settings = replace(method.settings, support_edges=200)
+    target = target_of(small_graph(nodes=3000, degree=30, reach=30), 0.8)
+    reused = score(method, target)
+    monkeypatch.setattr(support, "_NEGLIGIBLE", 0)
+    assert 0 < abs(score(method, target) - reused) < 0.002
