@@ -41,18 +41,20 @@ def describe_graph(
     non_edges, links, others = NonEdges(graph.edges, graph.num_nodes), [], []
     parts = order.split(size)[: max(1, round(most / size))]
     count = min(negatives * most // len(parts) + 1, non_edges.size)
+    # The smooth signals barely notice very few edges, and building them is most of the work.
+    reuse = size < _NEGLIGIBLE * graph.num_edges
     for fold in parts:
         visible = torch.ones_like(order, dtype=torch.bool).index_fill_(0, fold, False)
         describe = Descriptors(graph.with_edges(graph.edges[:, visible]), groups)
         links.append(describe(graph.edges[:, fold]))
         others.append(describe(non_edges.sample(count)))
-    support = Support(torch.cat(links), torch.cat(others))
-    if size < _NEGLIGIBLE * graph.num_edges:
-        # The smooth signals barely notice so few edges, and building them is most of the work.
+        if not reuse:
+            del describe  # a large graph has no room for two
+    if reuse:
         describe.signals |= Descriptors(graph, {"paths"} & set(groups)).signals
-        return support, describe
-    del describe  # a large graph has no room for two
-    return support, Descriptors(graph, groups)
+    else:
+        describe = Descriptors(graph, groups)
+    return Support(torch.cat(links), torch.cat(others)), describe
 
 
 @dataclass(frozen=True)
