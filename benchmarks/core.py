@@ -20,7 +20,7 @@ from graphgym_mdgram.transport.critic import has_bfloat16
 from tests import oracle
 
 
-def _method(config: str = "grids/base", **keys: object) -> Any:
+def _method(config: str = "grids/base", /, **keys: object) -> Any:
     configure(read_yaml(ROOT / "configs" / f"{config}.yaml") | keys)
     return build_method().to(DEVICE)
 

@@ -68,7 +68,7 @@ class RayWorkers:
         self.domains: dict[Path, Any] = {}
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        waiting, running = list(reversed(jobs)), {}
+        waiting, running = list(reversed(jobs)), dict[Any, Job]()
         while waiting or running:
             if waiting and len(running) < (self.count or len(jobs)):
                 job = waiting.pop()

@@ -194,6 +194,9 @@ def _alignment(run: Run) -> Plot:
     figure, panels = _panels(2)
     panels[1].sharex(panels[0])
     panels[1].sharey(panels[0])
+    clouds = [picture["barycenter"], *(cloud["points"] for cloud in picture["after"].values())]
+    reach = 1.4 * np.quantile(np.abs(np.concatenate(clouds)), 0.99, axis=0) + 1e-3
+    panels[0].set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]))
     for axes, stage in zip(panels, ("before", "after"), strict=True):
         for (name, cloud), colour in zip(picture[stage].items(), itertools.cycle(_COLOURS)):
             label = f"{name} (target)" if name == run.setting.target else name
@@ -207,7 +210,8 @@ def _alignment(run: Run) -> Plot:
     note = (
         f"{run.method} on {run.setting}: node vectors of each domain's first graph under a fresh "
         "feature map, and after the preprocess, on the barycenter's principal axes. Distances are "
-        "exact 1-Wasserstein distances to the barycenter, in the full space."
+        "exact 1-Wasserstein distances to the barycenter, in the full space. "
+        "Far outliers are cut off."
     )
     return Plot(
         "alignment", "The common domain", note, _finish(figure, "first axis", "second axis")
