@@ -48,7 +48,7 @@ def test_the_example_method_meta_trains(launch):
     finally:
         del METHODS["blend"], GROUPS["blend"]
         del register.network_dict["blend"], register.config_dict["mdgram_blend"]
-    assert rows(folder, "train")[-1]["loss"] < rows(folder, "train")[0]["loss"] - 0.1
+    assert rows(folder, "train")[-1]["loss"] < 0.9 * rows(folder, "train")[0]["loss"]
     assert rows(folder)[0]["auc"] > 0.85
 
 
