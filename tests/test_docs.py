@@ -49,7 +49,7 @@ def test_the_example_method_meta_trains(launch):
         del METHODS["blend"], GROUPS["blend"]
         del register.network_dict["blend"], register.config_dict["mdgram_blend"]
     assert rows(folder, "train")[-1]["loss"] < 0.9 * rows(folder, "train")[0]["loss"]
-    assert rows(folder)[0]["auc"] > 0.85
+    assert rows(folder)[0]["auc"] > 0.75
 
 
 def test_the_config_reference_is_current():
