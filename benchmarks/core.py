@@ -14,7 +14,7 @@ from graphgym_mdgram.data.graph import Source
 from graphgym_mdgram.gym.layers import LAYERS
 from graphgym_mdgram.gym.methods import METHODS, build_method
 from graphgym_mdgram.gym.options import configure, read_yaml
-from graphgym_mdgram.methods.gradient import FineTuning
+from graphgym_mdgram.methods.fine_tuning import FineTuning
 from graphgym_mdgram.transport.barycenter import barycenter
 from graphgym_mdgram.transport.critic import has_bfloat16
 from tests import oracle
@@ -126,7 +126,7 @@ def adaptation() -> None:
     inputs = method.inputs(graphs)
 
     def ours() -> None:
-        tuning = FineTuning(method, graphs, inputs)
+        tuning = FineTuning(method.network, method.settings, graphs, inputs)
         for _ in range(50):
             tuning.step()
 

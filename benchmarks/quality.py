@@ -10,7 +10,7 @@ from benchmarks.common import show
 from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.data import domains, folders
 from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.methods.gradient import Inputs
+from graphgym_mdgram.methods.fine_tuning import Inputs
 from graphgym_mdgram.methods.mdgram import JointLearner, MDGram, MDGramSettings
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.tables.graphs import NamedGraph

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -22,11 +22,12 @@ class AdaptSettings(Settings):
     group = "adapt"
 
     updates: int = option(10, "Updates on the target behind `auc`.", at_least=0)
-    max_updates: int = option(200, "The most updates behind `auc_final`.", at_least=0)
+    max_updates: int = option(500, "The most updates behind `auc_final`.", at_least=0)
     period: int = option(5, "Updates between two looks at the validation edges.", at_least=1)
     patience: int = option(
         40, "A graph stops after this many updates without a better validation AUC.", at_least=1
     )
+    curve_updates: int = option(50, "Updates that the curve of test AUC covers.", at_least=0)
     hits_k: int = option(20, "K of the `hits` metric.", at_least=1)
 
 
@@ -43,7 +44,7 @@ class GraphResult:
 
 @dataclass
 class TestResult:
-    """The curves' points lie at ``updates``. Seconds cover all graphs, scoring included."""
+    """The curves' points lie at the first ``updates``. Seconds cover all graphs, with scoring."""
 
     updates: list[int]
     graphs: list[GraphResult]
@@ -53,6 +54,13 @@ class TestResult:
     def means(self) -> dict[str, float]:
         keys = self.graphs[0].figures
         return {key: fmean(graph.figures[key] for graph in self.graphs) for key in keys}
+
+
+class _Look(NamedTuple):
+    """One graph after some update: its validation AUC, and its scores of each kind of test pair."""
+
+    val_auc: float
+    test: list[Tensor]
 
 
 def meta_test(
@@ -67,7 +75,7 @@ def meta_test(
         score_val = adaptation.scorer([target.val.pairs for target in targets])
         score_test = [adaptation.scorer([t.test[kind].pairs for t in targets]) for kind in kinds]
     result = TestResult([], [GraphResult(target.name) for target in targets])
-    best = [-1.0] * len(targets)
+    kept: list[dict[str, _Look]] = [{} for _ in targets]  # by the suffix of the stage's metrics
     last = int(min(max(settings.updates, settings.max_updates), adaptation.useful_steps))
     reported = min(settings.updates, last)
     for update in range(last + 1):
@@ -76,28 +84,33 @@ def meta_test(
                 adaptation.step()
         if update % settings.period and update not in (reported, last):
             continue
-        with seeded(seed, "score"):
-            val = _checked(score_val, update)
-            test = [_checked(scorer, update) for scorer in score_test]
         result.updates.append(update)
-        for i, (target, graph) in enumerate(zip(targets, result.graphs, strict=True)):
-            val_auc = auc(*target.val.separate(val[i])).item()
-            stages = ["_0"] * (update == 0) + [""] * (update == reported)
-            if val_auc > best[i] and update - graph.final_updates <= settings.patience:
-                best[i], graph.final_updates = val_auc, update
-                stages.append("_final")
-            graph.val_curve.append(val_auc)
-            graph.test_curve.append(auc(*target.test[kinds[0]].separate(test[0][i])).item())
-            if stages:
-                scores = [by_graph[i] for by_graph in test]
-                figures = _figures(target.test, scores, settings.hits_k) | {"val_auc": val_auc}
-                graph.figures |= {key + s: value for s in stages for key, value in figures.items()}
+        with seeded(seed, "score"):
+            val, test = _checked(score_val, update), list[list[Tensor]]()
+            for i, (target, graph) in enumerate(zip(targets, result.graphs, strict=True)):
+                val_auc = auc(*target.val.separate(val[i])).item()
+                graph.val_curve.append(val_auc)
+                stages = ["_0"] * (update == 0) + [""] * (update == reported)
+                waiting = update - graph.final_updates <= settings.patience
+                if not update or (waiting and val_auc > kept[i]["_final"].val_auc):
+                    graph.final_updates = update
+                    stages.append("_final")
+                if not stages and update > settings.curve_updates:
+                    continue
+                test = test or [_checked(scorer, update) for scorer in score_test]
+                kept[i] |= dict.fromkeys(stages, _Look(val_auc, [scores[i] for scores in test]))
+                if update <= settings.curve_updates:
+                    graph.test_curve.append(auc(*target.test[kinds[0]].separate(test[0][i])).item())
         if update == reported:
             result.seconds = time.perf_counter() - start
         latest = max(graph.final_updates for graph in result.graphs)
         if update >= max(reported, latest + settings.patience):
             break
     result.seconds_final = time.perf_counter() - start
+    for target, graph, looks in zip(targets, result.graphs, kept, strict=True):
+        for stage, look in looks.items():
+            figures = _figures(target.test, look.test, settings.hits_k) | {"val_auc": look.val_auc}
+            graph.figures |= {key + stage: value for key, value in figures.items()}
     return result
 
 

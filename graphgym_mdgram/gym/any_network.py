@@ -26,7 +26,7 @@ class AnyNetworkSettings(Settings):
     group = "any_network"
 
     edges: int = option(
-        4096,
+        2048,
         "Known edges, and as many non-edges, in an update of a plain GraphGym network.",
         at_least=1,
     )

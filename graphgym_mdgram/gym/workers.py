@@ -19,6 +19,8 @@ from graphgym_mdgram.gym.options import available_cores
 from graphgym_mdgram.gym.runner import run
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
+# Without these, glibc returns each large tensor's pages to the system, and faults them in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**27), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 Outcome = tuple["Job", str | None]
 """A job that ended, and why it failed, if it did."""
@@ -87,9 +89,8 @@ class LocalWorkers:
         shared = {"num_threads": self.threads} if len(self.pools) > 1 else {}
         arguments = attempt, job.config, job.repeat, shared | job.overrides
         # A pool starts its process on the first job; that process then sees one GPU only.
-        with patch.dict(
-            os.environ, {_VISIBLE: self.gpus[slot % len(self.gpus)]} if self.gpus else {}
-        ):
+        gpu = {_VISIBLE: self.gpus[slot % len(self.gpus)]} if self.gpus else {}
+        with patch.dict(os.environ, _KEEP_MEMORY | dict(os.environ) | gpu):
             try:
                 return self.pools[slot].submit(*arguments)
             except BrokenProcessPool:

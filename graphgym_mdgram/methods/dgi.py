@@ -13,14 +13,11 @@ from graphgym_mdgram.methods.base import MetaLearner
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.methods.gradient import Maml, PretrainSettings
 from graphgym_mdgram.methods.vgae import PlainVGAE
-from graphgym_mdgram.settings import redefault
 
 
 @dataclass(frozen=True)
 class DGISettings(PretrainSettings):
     group = "dgi"
-
-    finetune_lr: float = redefault(PretrainSettings, "finetune_lr", 0.01)
 
 
 class DGI(PlainVGAE[DGISettings]):
@@ -46,7 +43,7 @@ class Infomax(Maml):
 
         def codes(features: Tensor) -> list[Tensor]:
             context = network.context(features, batch)
-            return batch.unpad(network.posterior(network.initial_weights(context), context)[0])
+            return batch.unpad(network.means(network.initial_weights(context), context))
 
         shuffled = batch.pad(
             [own[torch.randperm(len(own), device=x.device)] for own in batch.unpad(x)]

@@ -26,7 +26,6 @@ class GMetaSettings(MamlSettings):
     latent: int = redefault(MamlSettings, "latent", 32)
     episode_edges: int = redefault(MamlSettings, "episode_edges", 32)
     finetune_edges: int = redefault(MamlSettings, "finetune_edges", 1024)
-    finetune_lr: float = redefault(MamlSettings, "finetune_lr", 0.01)
     inner_lr: float = redefault(MamlSettings, "inner_lr", 0.01)
     second_order: bool = redefault(MamlSettings, "second_order", False)
 

@@ -1,6 +1,6 @@
-"""MAML and fine-tuning over any link network: the engine of MD-Gram and of its baselines."""
+"""MAML over any link network: the engine of MD-Gram and of its baselines."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,13 +11,14 @@ from torch.optim import Optimizer
 from graphgym_mdgram.data.features import node_features
 from graphgym_mdgram.data.graph import Graph, Source
 from graphgym_mdgram.evaluation.metrics import mean_auc
-from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method, Scorer
+from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method
 from graphgym_mdgram.methods.episodes import EpisodeSampler
+from graphgym_mdgram.methods.fine_tuning import FineTuneSettings, FineTuning, Inputs
 from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Examples, LinkNetwork
 from graphgym_mdgram.nn.transform import autoencode
-from graphgym_mdgram.settings import Settings, option, redefault
+from graphgym_mdgram.settings import option, redefault
 
 
 class InnerLoop(NamedTuple):
@@ -25,19 +26,6 @@ class InnerLoop(NamedTuple):
     lr: float = 0.0
     second_order: bool = False
     clip: float = 0.0
-
-
-@dataclass(frozen=True)
-class FineTuneSettings(Settings):
-    dim: int = option(256, "Width d of the common feature space.", at_least=1)
-    latent: int = option(16, "Width of a node's code.", at_least=1)
-    finetune_lr: float = option(0.003, "Adam's rate on the target.", test_time=True, above=0)
-    finetune_edges: int = option(
-        4096,
-        "Known edges, and as many non-edges, in an update on the target.",
-        test_time=True,
-        at_least=1,
-    )
 
 
 @dataclass(frozen=True)
@@ -89,17 +77,6 @@ def inner_loop(
     return weights
 
 
-class Inputs(nn.Module):
-    """Each graph's features, through that graph's own map to the common width."""
-
-    def __init__(self, features: list[Tensor], maps: Iterable[nn.Module]) -> None:
-        super().__init__()
-        self.features, self.maps = features, nn.ModuleList(maps).to(features[0].device)
-
-    def forward(self) -> list[Tensor]:
-        return [transform(x) for transform, x in zip(self.maps, self.features, strict=True)]
-
-
 class GradientMethod(Method[S]):
     """A method that fine-tunes :attr:`network` on the target."""
 
@@ -114,7 +91,7 @@ class GradientMethod(Method[S]):
         return Maml(self, sources) if isinstance(self.settings, PretrainSettings) else None
 
     def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
-        return FineTuning(self, graphs, self.inputs(graphs))
+        return FineTuning(self.network, self.settings, graphs, self.inputs(graphs))
 
 
 class Maml(MetaLearner):
@@ -189,84 +166,7 @@ class Maml(MetaLearner):
                 x = sampler.batch.pad([embeddings[task] for task in tasks])
                 context = network.context(x, sampler.batch)
             weights = inner_loop(network, context, support, self.inner._replace(second_order=False))
-            predict = _predictor(network, weights, context, support[-1])
+            predict = network.frozen_predictor(weights, context, support[-1])
             for place, task in enumerate(tasks):
                 scores[task] = predict(place, self.sources[task].val.pairs)
         return [scores[task] for task in range(len(self.sources))]
-
-
-class FineTuning(Adaptation):
-    """Adam on each graph's copy of the weights, jointly with its feature map if that learns."""
-
-    def __init__(
-        self, method: GradientMethod[Any], graphs: Sequence[Graph], inputs: Inputs
-    ) -> None:
-        self.network, self.inputs, self.chunks = method.network, inputs, chunks(graphs)
-        settings: FineTuneSettings = method.settings
-        self.batches = [GraphBatch([graphs[task] for task in tasks]) for tasks in self.chunks]
-        self.samplers = [
-            EpisodeSampler(batch, settings.finetune_edges, self.network.noise_channels)
-            for batch in self.batches
-        ]
-        self.maps = list(inputs.parameters())
-        self.contexts = self._contexts()
-        self.weights = [
-            {name: w.detach().clone().requires_grad_() for name, w in start.items()}
-            for start in map(self.network.initial_weights, self.contexts)
-        ]
-        self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
-        self.tuned = [*self.maps, *(w for weights in self.weights for w in weights.values())]
-        self.optimizer = torch.optim.Adam(self.tuned, settings.finetune_lr, fused=True)
-        self._predictors: list[Callable[[int, Tensor], Tensor]] = []
-
-    def _contexts(self) -> list[Any]:
-        with torch.set_grad_enabled(bool(self.maps)):
-            embeddings = self.inputs()
-            return [
-                self.network.context(batch.pad([embeddings[task] for task in tasks]), batch)
-                for tasks, batch in zip(self.chunks, self.batches, strict=True)
-            ]
-
-    def step(self) -> None:
-        self.optimizer.zero_grad()
-        for weights, context, examples in self._states():
-            self.network.loss(weights, context, examples, examples)[0].backward(inputs=self.tuned)
-        self.optimizer.step()
-        self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
-        self._predictors = []
-        if self.maps:
-            self.contexts = self._contexts()
-
-    def _states(self) -> Iterable[tuple[Weights, Any, Examples]]:
-        return zip(self.weights, self.contexts, self.examples, strict=True)
-
-    def scorer(self, pairs: Sequence[Tensor]) -> Scorer:
-        def score() -> list[Tensor]:
-            if not self._predictors:
-                self._predictors = [_predictor(self.network, *state) for state in self._states()]
-            scores = {
-                task: predict(place, pairs[task])
-                for tasks, predict in zip(self.chunks, self._predictors, strict=True)
-                for place, task in enumerate(tasks)
-            }
-            return [scores[task] for task in range(len(pairs))]
-
-        return score
-
-    @torch.no_grad()
-    def node_vectors(self, task: int) -> list[Tensor]:
-        chunk = next(i for i, tasks in enumerate(self.chunks) if task in tasks)
-        x = self.network.eval().node_vectors(self.weights[chunk], self.contexts[chunk])
-        self.network.train()
-        return [self.batches[chunk].unpad(table)[self.chunks[chunk].index(task)] for table in x]
-
-
-def _predictor(
-    network: LinkNetwork[Any], weights: Weights, context: Any, support: Examples
-) -> Callable[[int, Tensor], Tensor]:
-    """The network's predictor, without dropout or gradients."""
-    network.eval()
-    with torch.no_grad():
-        predict = network.predictor(weights, context, support)
-    network.train()
-    return torch.no_grad()(predict)

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 from graphgym_mdgram.methods.gradient import MamlSettings
 from graphgym_mdgram.methods.vgae import PlainVGAE
-from graphgym_mdgram.settings import redefault
 
 
 @dataclass(frozen=True)
 class MamlVGAESettings(MamlSettings):
     group = "maml"
-
-    finetune_lr: float = redefault(MamlSettings, "finetune_lr", 0.01)
 
 
 class MamlVGAE(PlainVGAE[MamlVGAESettings]):

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from graphgym_mdgram.data.features import node_features
 from graphgym_mdgram.data.graph import Graph, Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner
-from graphgym_mdgram.methods.gradient import FineTuning, GradientMethod, Inputs, Maml, MamlSettings
+from graphgym_mdgram.methods.fine_tuning import FineTuning, Inputs
+from graphgym_mdgram.methods.gradient import GradientMethod, Maml, MamlSettings
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.transform import UnitCloud
 from graphgym_mdgram.nn.vgae import VGAE
@@ -132,7 +133,7 @@ class MDGram(GradientMethod[MDGramSettings]):
         inputs = self.inputs(graphs)
         if self.settings.aligns and self.settings.preprocess:
             self.align(inputs, graphs)
-        return FineTuning(self, graphs, inputs)
+        return FineTuning(self.network, self.settings, graphs, inputs)
 
     def diagnostics(self, examples: Mapping[str, Graph]) -> dict[str, Any]:
         """Each domain's cloud before and after the preprocess, for the report's picture."""

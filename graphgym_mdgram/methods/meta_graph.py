@@ -13,7 +13,6 @@ class MetaGraphSettings(MamlSettings):
     group = "meta_graph"
 
     inner_lr: float = redefault(MamlSettings, "inner_lr", 0.01)
-    finetune_lr: float = redefault(MamlSettings, "finetune_lr", 0.01)
     signature_dim: int = option(32, "Width of the graph signature.", at_least=1)
 
 

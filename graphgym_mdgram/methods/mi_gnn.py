@@ -17,6 +17,7 @@ from graphgym_mdgram.settings import option, redefault
 class MIGNNSettings(MamlSettings):
     group = "mi_gnn"
 
+    finetune_lr: float = redefault(MamlSettings, "finetune_lr", 0.003)
     inner_steps: int = redefault(MamlSettings, "inner_steps", 2)
     second_order: bool = redefault(MamlSettings, "second_order", False)
     outer_steps: int = redefault(MamlSettings, "outer_steps", 3)

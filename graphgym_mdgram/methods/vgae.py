@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from graphgym_mdgram.methods.gradient import FineTuneSettings, GradientMethod, PretrainSettings
+from graphgym_mdgram.methods.fine_tuning import FineTuneSettings
+from graphgym_mdgram.methods.gradient import GradientMethod, PretrainSettings
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.vgae import VGAE
-from graphgym_mdgram.settings import redefault
 
 S = TypeVar("S", bound=FineTuneSettings)
 
@@ -25,8 +25,6 @@ class PlainVGAE(GradientMethod[S]):
 class VGAESettings(FineTuneSettings):
     group = "vgae"
 
-    finetune_lr: float = redefault(FineTuneSettings, "finetune_lr", 0.01)
-
 
 class TargetVGAE(PlainVGAE[VGAESettings]):
     settings_type = VGAESettings
@@ -35,8 +33,6 @@ class TargetVGAE(PlainVGAE[VGAESettings]):
 @dataclass(frozen=True)
 class PretrainedSettings(PretrainSettings):
     group = "vgae_f"
-
-    finetune_lr: float = redefault(FineTuneSettings, "finetune_lr", 0.01)
 
 
 class PretrainedVGAE(PlainVGAE[PretrainedSettings]):

@@ -8,6 +8,7 @@ from torch.func import functional_call
 from torch_geometric.data import Data
 
 from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.linear import affine
 
 Weights = dict[str, Tensor]
 """Parameters by name, each with a leading dimension over the tasks."""
@@ -51,7 +52,7 @@ class BatchedGCN(Backbone):
         bias: Tensor = self.bias
         if film is not None:  # modulating the weights is the same, and far less work
             weight, bias = weight * film[0], bias * film[0] + film[1]
-        return torch.baddbmm(bias, prepared, weight)
+        return affine(prepared, weight, bias.expand(batch.size, 1, -1))
 
 
 class PerTask(Backbone):

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from graphgym_mdgram.data.adjacency import Csr, csr, gcn_matrix, propagate
 from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.data.pairs import rows
 
 CHUNK_NODES = {"cpu": 2**14, "cuda": 2**19}
 """Padded nodes in one batch. It bounds memory, and on a CPU keeps activations in the cache."""
@@ -44,7 +45,7 @@ class GraphBatch:
         )
 
     def unpad(self, x: Tensor) -> list[Tensor]:
-        return [rows[: graph.num_nodes] for rows, graph in zip(x, self.graphs, strict=True)]
+        return [own[: graph.num_nodes] for own, graph in zip(x, self.graphs, strict=True)]
 
     def mean(self, x: Tensor) -> Tensor:
         """``[T, 1, C]``: the mean over each graph's own nodes."""
@@ -69,12 +70,14 @@ class GraphBatch:
         return GraphBatch([graph.without(share)[0] for graph in self.graphs])
 
 
+def flat_pairs(x: Tensor, pairs: Tensor) -> Tensor:
+    """``pairs [2, T, M]`` as ``[2, T * M]``, for the rows of ``x [T, N, C]`` laid end to end."""
+    return (pairs + torch.arange(len(x), device=x.device)[:, None] * x.size(1)).flatten(1)
+
+
 def gather(x: Tensor, pairs: Tensor) -> Tensor:
     """``[2, T, M, C]``: the values of ``x [T, N, C]`` at both ends of ``pairs``."""
-    offsets = torch.arange(len(x), device=x.device)[:, None] * x.size(1)
-    return (
-        x.flatten(0, 1).index_select(0, (pairs + offsets).flatten()).view(*pairs.shape, x.size(2))
-    )
+    return rows(x.flatten(0, 1), flat_pairs(x, pairs)).view(*pairs.shape, x.size(2))
 
 
 def chunks(graphs: Sequence[Graph], limit: int | None = None) -> list[list[int]]:

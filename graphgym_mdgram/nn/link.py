@@ -83,6 +83,15 @@ class LinkNetwork(nn.Module, Generic[C]):
         """A function from a task's place in the batch and pairs ``[2, P]`` to logits."""
         raise NotImplementedError
 
+    def frozen_predictor(
+        self, weights: Weights, context: C, support: Examples
+    ) -> Callable[[int, Tensor], Tensor]:
+        """:meth:`predictor` without dropout or gradients."""
+        with torch.no_grad():
+            predict = self.eval().predictor(weights, context, support)
+        self.train()
+        return torch.no_grad()(predict)
+
     def node_vectors(self, weights: Weights, context: C) -> list[Tensor]:
         """Tables ``[T, N, C]`` whose inner products are the logits, if there are such."""
         return []

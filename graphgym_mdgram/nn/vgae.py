@@ -4,17 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
 from graphgym_mdgram.data.pairs import pair_products
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film, Weights, task_weights
-from graphgym_mdgram.nn.batch import GraphBatch, gather
+from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.gating import Gated, Signature
 from graphgym_mdgram.nn.link import Examples, LinkNetwork, Parts
-
-MAX_LOG_STD = 10.0
+from graphgym_mdgram.nn.variational import draw_codes, inner_products
 
 
 @dataclass(frozen=True)
@@ -82,28 +80,25 @@ class VGAE(LinkNetwork[Context]):
     def initial_weights(self, context: Context) -> Weights:
         return task_weights(self.encoder, context.batch.size)
 
-    def posterior(self, weights: Weights, context: Context) -> tuple[Tensor, Tensor]:
-        mu, log_std = functional_call(self.encoder, weights, (context,))[-1].chunk(2, dim=-1)
-        return mu, log_std
+    def means(self, weights: Weights, context: Context) -> Tensor:
+        return self._posterior(weights, context).chunk(2, dim=-1)[0]
+
+    def _posterior(self, weights: Weights, context: Context) -> Tensor:
+        return functional_call(self.encoder, weights, (context,))[-1]
 
     def forward(
         self, weights: Weights, context: Context, examples: Examples, support: Examples
     ) -> tuple[Tensor, Tensor | float]:
-        batch = context.batch
-        mu, log_std = self.posterior(weights, context)
-        log_std = log_std.clamp(max=MAX_LOG_STD)
-        std = log_std.exp()
-        left, right = gather(torch.addcmul(mu, std, examples.noise), examples.pairs)
+        h = self._posterior(weights, context)
         # The mean KL over nodes, divided by the node count as in Kipf and Welling (2016).
-        terms = batch.mean(0.5 * (mu * mu + std * std) - log_std) - 0.5
-        kl = (terms * batch.share[..., :1]).sum()
-        return (left * right).sum(-1), kl
+        z, kl = draw_codes(h, examples.noise, context.batch.share.mT.to(h.dtype).square())
+        return inner_products(z, examples.pairs), kl
 
     def predictor(
         self, weights: Weights, context: Context, support: Examples
     ) -> Callable[[int, Tensor], Tensor]:
-        mu = self.posterior(weights, context)[0].contiguous()
+        mu = self.means(weights, context).contiguous()
         return lambda task, pairs: pair_products(mu[task], pairs)
 
     def node_vectors(self, weights: Weights, context: Context) -> list[Tensor]:
-        return [self.posterior(weights, context)[0]]
+        return [self.means(weights, context)]

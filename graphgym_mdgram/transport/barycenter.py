@@ -1,12 +1,15 @@
 """The free-support Wasserstein barycenter of Eq. 6, for all clouds at once."""
 
+import math
+
 import torch
 from torch import Tensor
 
 PLAN_ENTRIES = {"cpu": 2**21, "cuda": 2**28}
 """Entries of the transport plans held at once."""
 
-_ROUND = 5  # cheap scaling steps between two stable ones in the log domain
+_ROUND = 5  # scaling steps that cannot overflow, once the scalings start within _DRIFT
+_DRIFT = math.exp(20)
 _FLOOR = -60.0  # smaller exponents matter to no sum, and denormal numbers are slow
 
 
@@ -44,15 +47,26 @@ def _project(gain: Tensor, potential: Tensor, clouds: Tensor, steps: int) -> Ten
     ``potential [K, 1, n]`` is updated in place, as the next call's warm start.
     """
     rows, columns = gain.shape[1:]
-    plan = torch.empty_like(gain)
-    for done in range(0, steps, _ROUND):
+    plan, done = torch.empty_like(gain), 0
+    while done < steps:
         torch.add(gain, potential, out=plan)
         plan -= plan.amax(2, keepdim=True)
         peak = plan.amax(1, keepdim=True)
         plan.sub_(peak).clamp_(min=_FLOOR).exp_()  # every row and column now holds a 1
-        right = peak.clamp(min=_FLOOR / 3).exp()
-        for _ in range(min(_ROUND, steps - done)):
+        right = peak.exp().clamp_(min=1 / _DRIFT)
+        for step in range(steps - done):
+            if step and step % _ROUND == 0 and not _in_range(right):
+                break
             left = 1 / (right @ plan.mT)
             right = (rows / columns) / (left @ plan)
+            done += 1
         potential += right.log() - peak
     return plan @ (right.mT * clouds) / (right @ plan.mT).mT
+
+
+def _in_range(scalings: Tensor) -> bool:
+    """Whether the plan can be kept. A GPU is not asked: rebuilding costs less than waiting."""
+    if not scalings.is_cpu:
+        return False
+    values = scalings.numpy()
+    return bool(values.min() >= 1 / _DRIFT and values.max() <= _DRIFT)

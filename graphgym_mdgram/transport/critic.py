@@ -1,5 +1,8 @@
 """One Wasserstein critic for each task (Eqs. 7, 8 and 11), all trained together."""
 
+import math
+from collections.abc import Iterator
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -7,8 +10,8 @@ from torch import Tensor
 from graphgym_mdgram.transport.clouds import Clouds
 
 SLOPE = 0.2
-ACTIVATIONS = {"cpu": 2**20, "cuda": 2**27}
-"""Entries of one layer's activations held at once."""
+ACTIVATIONS = {"cpu": 2**19, "cuda": 2**27}
+"""Entries of one layer's activations held at once. On a CPU they then stay in the cache."""
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -43,58 +46,70 @@ class Critics:
 
     def distance(self, clouds: Clouds, centre: Clouds) -> Tensor:
         """Eq. 8 for each task, differentiable in ``clouds``."""
-        nodes, edges, signs = _inputs(clouds, centre)
-        hidden = _hidden(nodes, edges, self.weights, self.biases)[-1]
-        return (signs @ hidden @ self.weights[-1]).flatten()
+        means = [
+            signs @ _hidden(x, self.weights, self.biases)[-1]
+            for x, signs in _signed_vectors(clouds, centre)
+        ]
+        return (torch.stack(means).sum(0) @ self.weights[-1]).flatten()
 
     @torch.no_grad()
     def ascend(self, clouds: Clouds, centre: Clouds, steps: int) -> None:
         """Eq. 11 with Adam. Weights and their updates keep full precision."""
-        nodes, edges, signs = (part.to(self.ascent_dtype) for part in _inputs(clouds, centre))
-        budget = ACTIVATIONS.get(nodes.device.type, ACTIVATIONS["cpu"])
-        stride = max(1, budget // (signs.numel() * self.biases[0].size(-1)))
+        blocks, dtype = list(self._blocks(clouds, centre)), self.ascent_dtype
         for _ in range(steps):
-            for start in range(0, len(nodes), stride):
-                tasks = slice(start, start + stride)
-                self._write_gradients(nodes[tasks], edges[tasks], signs, tasks)
+            self.optimizer.zero_grad(set_to_none=False)
+            parameters = [parameter.to(dtype) for parameter in self.parameters]
+            for tasks, x, signs in blocks:
+                self._add_gradients([p[tasks] for p in parameters], x, signs, tasks)
             self.optimizer.step()
             for parameter in self.parameters:
                 parameter.clamp_(-self.clip, self.clip)
 
-    def _write_gradients(self, nodes: Tensor, edges: Tensor, signs: Tensor, tasks: slice) -> None:
+    def _blocks(self, clouds: Clouds, centre: Clouds) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Some tasks, some of their vectors, and those vectors' signs."""
+        budget = ACTIVATIONS.get(clouds.nodes.device.type, ACTIVATIONS["cpu"])
+        rows = max(1, budget // self.biases[0].size(-1))
+        for whole in _signed_vectors(clouds, centre):
+            x, signs = (part.to(self.ascent_dtype) for part in whole)
+            stride, pieces = max(1, rows // x.size(1)), math.ceil(x.size(1) / rows)
+            for tasks in (slice(start, start + stride) for start in range(0, len(x), stride)):
+                for block in zip(x[tasks].chunk(pieces, 1), signs.chunk(pieces, 1), strict=True):
+                    yield tasks, *block
+
+    def _add_gradients(self, own: list[Tensor], x: Tensor, signs: Tensor, tasks: slice) -> None:
         """The gradient of :meth:`distance`, by hand: it needs no graph and few buffers."""
-        weights = [weight[tasks].to(nodes.dtype) for weight in self.weights]
-        biases = [bias[tasks].to(nodes.dtype) for bias in self.biases]
+        depth = len(self.biases)
+        weights, biases = own[:-depth], own[-depth:]
         grads = [p.grad[tasks] for p in self.parameters if p.grad is not None]
-        hidden = _hidden(nodes, edges, weights, biases)
-        grads[len(biases)].copy_((signs @ hidden[-1]).mT)
+        hidden = _hidden(x, weights, biases)
+        grads[depth] += (signs @ hidden[-1]).mT
         delta = signs.mT * weights[-1].mT
-        for layer in reversed(range(len(biases))):
-            delta = torch.ops.aten.leaky_relu_backward(delta, hidden[layer], SLOPE, True)
-            grads[len(weights) + layer].copy_(delta.sum(1, keepdim=True))
+        for layer in reversed(range(depth)):
+            backward = torch.ops.aten.leaky_relu_backward.grad_input
+            backward(delta, hidden[layer], SLOPE, True, grad_input=delta)
+            grads[depth + 1 + layer] += delta.sum(1, keepdim=True)
             if layer:
-                grads[layer].copy_(hidden[layer - 1].mT @ delta)
+                grads[layer] += hidden[layer - 1].mT @ delta
                 delta = delta @ weights[layer].mT
-        at_nodes, at_edges = delta.split([nodes.size(1), edges.size(1)], dim=1)
-        grads[0].copy_(torch.baddbmm((nodes.mT @ at_nodes).repeat(1, 2, 1), edges.mT, at_edges))
+        _by_copy(grads[0], x).add_((x.mT @ delta)[:, None])
 
 
-def _inputs(clouds: Clouds, centre: Clouds) -> tuple[Tensor, Tensor, Tensor]:
-    """Each task's vectors beside the barycenter's, and their weights ``[1, rows]`` in Eq. 8."""
-    stacks, signs = [], []
+def _signed_vectors(clouds: Clouds, centre: Clouds) -> Iterator[tuple[Tensor, Tensor]]:
+    """For nodes, then edges: each task's vectors and the barycenter's, with weights for Eq. 8."""
     for own, shared in ((clouds.nodes, centre.nodes), (clouds.edges, centre.edges)):
-        stacks.append(torch.cat([own, shared.expand(len(own), -1, -1)], dim=1))
-        for sign, count in ((1, own.size(1)), (-1, len(shared))):
-            signs.append(own.new_full((1, count), sign / max(count, 1)))
-    return stacks[0], stacks[1], torch.cat(signs, dim=1)
+        if len(shared):
+            counts = own.size(1), -len(shared)
+            signs = torch.cat([own.new_full((1, abs(count)), 1 / count) for count in counts], 1)
+            yield torch.cat([own, shared.expand(len(own), -1, -1)], dim=1), signs
 
 
-def _hidden(
-    nodes: Tensor, edges: Tensor, weights: list[Tensor], biases: list[Tensor]
-) -> list[Tensor]:
-    top, bottom = weights[0].chunk(2, dim=1)  # z || z meets both halves, so add them first
-    first = torch.cat([nodes @ (top + bottom), edges @ weights[0]], dim=1)
-    hidden = [F.leaky_relu_(first.add_(biases[0]), SLOPE)]
-    for weight, bias in zip(weights[1:-1], biases[1:], strict=True):
+def _by_copy(first: Tensor, x: Tensor) -> Tensor:
+    """The first layer as one block for an edge vector, or as two for the ``z || z`` of a node."""
+    return first.unflatten(1, (-1, x.size(2)))
+
+
+def _hidden(x: Tensor, weights: list[Tensor], biases: list[Tensor]) -> list[Tensor]:
+    hidden = [x]
+    for weight, bias in zip([_by_copy(weights[0], x).sum(1), *weights[1:-1]], biases, strict=True):
         hidden.append(F.leaky_relu_((hidden[-1] @ weight).add_(bias), SLOPE))
-    return hidden
+    return hidden[1:]

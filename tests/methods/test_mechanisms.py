@@ -58,12 +58,12 @@ def test_meta_graph_follows_each_graphs_signature_as_far_as_its_gates_open():
     _, context, weights = two_graphs(network)
     assert not torch.allclose(*context.films[0][0])
     assert not any("signature" in name for name in weights)
-    ungated = network.posterior(
+    ungated = network.means(
         weights, type(context)(context.batch, context.x, context.prepared, None)
     )
     closed = {name: w - 50 * name.endswith("gate") for name, w in weights.items()}
-    torch.testing.assert_close(network.posterior(closed, context), ungated)
-    assert not torch.allclose(network.posterior(weights, context)[0], ungated[0])
+    torch.testing.assert_close(network.means(closed, context), ungated)
+    assert not torch.allclose(network.means(weights, context), ungated)
 
 
 def test_mi_gnn_starts_at_its_prior_and_then_gives_each_graph_its_own():

@@ -1,0 +1,111 @@
+"""Fine-tuning any link network on the target graphs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.methods.base import Adaptation, Scorer
+from graphgym_mdgram.methods.episodes import EpisodeSampler
+from graphgym_mdgram.nn.backbone import Weights
+from graphgym_mdgram.nn.batch import GraphBatch, chunks
+from graphgym_mdgram.nn.link import Examples, LinkNetwork
+from graphgym_mdgram.settings import Settings, option
+
+
+@dataclass(frozen=True)
+class FineTuneSettings(Settings):
+    dim: int = option(256, "Width d of the common feature space.", at_least=1)
+    latent: int = option(16, "Width of a node's code.", at_least=1)
+    finetune_lr: float = option(0.01, "Adam's rate on the target.", test_time=True, above=0)
+    finetune_edges: int = option(
+        4096,
+        "Known edges, and as many non-edges, in an update on the target.",
+        test_time=True,
+        at_least=1,
+    )
+
+
+class Inputs(nn.Module):
+    """Each graph's features, through that graph's own map to the common width."""
+
+    def __init__(self, features: list[Tensor], maps: Iterable[nn.Module]) -> None:
+        super().__init__()
+        self.features, self.maps = features, nn.ModuleList(maps).to(features[0].device)
+
+    def forward(self) -> list[Tensor]:
+        return [transform(x) for transform, x in zip(self.maps, self.features, strict=True)]
+
+
+class FineTuning(Adaptation):
+    """Adam on each graph's copy of the weights, jointly with its feature map if that learns."""
+
+    def __init__(
+        self,
+        network: LinkNetwork[Any],
+        settings: FineTuneSettings,
+        graphs: Sequence[Graph],
+        inputs: Inputs,
+    ) -> None:
+        self.network, self.inputs, self.chunks = network, inputs, chunks(graphs)
+        self.batches = [GraphBatch([graphs[task] for task in tasks]) for tasks in self.chunks]
+        self.samplers = [
+            EpisodeSampler(batch, settings.finetune_edges, self.network.noise_channels)
+            for batch in self.batches
+        ]
+        self.maps = list(inputs.parameters())
+        self.contexts = self._contexts()
+        self.weights = [
+            {name: w.detach().clone().requires_grad_() for name, w in start.items()}
+            for start in map(self.network.initial_weights, self.contexts)
+        ]
+        self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
+        self.tuned = [*self.maps, *(w for weights in self.weights for w in weights.values())]
+        self.optimizer = torch.optim.Adam(self.tuned, settings.finetune_lr, fused=True)
+        self._predictors: list[Callable[[int, Tensor], Tensor]] = []
+
+    def _contexts(self) -> list[Any]:
+        with torch.set_grad_enabled(bool(self.maps)):
+            embeddings = self.inputs()
+            return [
+                self.network.context(batch.pad([embeddings[task] for task in tasks]), batch)
+                for tasks, batch in zip(self.chunks, self.batches, strict=True)
+            ]
+
+    def step(self) -> None:
+        self.optimizer.zero_grad()
+        for weights, context, examples in self._states():
+            self.network.loss(weights, context, examples, examples)[0].backward(inputs=self.tuned)
+        self.optimizer.step()
+        self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
+        self._predictors = []
+        if self.maps:
+            self.contexts = self._contexts()
+
+    def _states(self) -> Iterable[tuple[Weights, Any, Examples]]:
+        return zip(self.weights, self.contexts, self.examples, strict=True)
+
+    def scorer(self, pairs: Sequence[Tensor]) -> Scorer:
+        def score() -> list[Tensor]:
+            if not self._predictors:
+                self._predictors = [
+                    self.network.frozen_predictor(*state) for state in self._states()
+                ]
+            scores = {
+                task: predict(place, pairs[task])
+                for tasks, predict in zip(self.chunks, self._predictors, strict=True)
+                for place, task in enumerate(tasks)
+            }
+            return [scores[task] for task in range(len(pairs))]
+
+        return score
+
+    @torch.no_grad()
+    def node_vectors(self, task: int) -> list[Tensor]:
+        chunk = next(i for i, tasks in enumerate(self.chunks) if task in tasks)
+        x = self.network.eval().node_vectors(self.weights[chunk], self.contexts[chunk])
+        self.network.train()
+        return [self.batches[chunk].unpad(table)[self.chunks[chunk].index(task)] for table in x]
