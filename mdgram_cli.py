@@ -114,9 +114,15 @@ def build_parser() -> argparse.ArgumentParser:
     sample.add_argument("--svd", type=_at_least(1), metavar="WIDTH", help="reduce features to this")
     _graph_arguments(sample)
 
-    report = command("report", "draw tables and figures from a folder of results")
-    report.add_argument("results", type=Path, nargs="+", metavar="RESULTS")
-    report.add_argument("--out", type=Path, metavar="DIR", help="default: RESULTS_report")
+    report = command("report", "draw tables and figures from the results of experiments")
+    report.add_argument(
+        "results", type=Path, nargs="+", metavar="RESULTS", help="a folder, or a report's .json.gz"
+    )
+    where = report.add_mutually_exclusive_group()
+    where.add_argument("--out", type=Path, metavar="DIR", help="default: RESULTS_report")
+    where.add_argument(
+        "--into", type=_file, metavar="PAGE", help="instead, fill a Markdown page's marked places"
+    )
     return parser
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import core, interfaces, quality
+from benchmarks import core, interfaces, peers, quality
 from benchmarks.common import DEVICE, process, show
 
-TIMED = [core.epoch, core.scaling, core.authors, core.transport, core.adaptation, core.methods]
+TIMED = [core.epoch, core.scaling, core.authors, core.methods, peers.transport, peers.adaptation]
 TIMED += [interfaces.runs, interfaces.predict, interfaces.million]
 REAL = [quality.alignment, quality.retrieval]
 

@@ -6,7 +6,9 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +16,8 @@ import torch
 from graphgym_mdgram.data.generated import GENERATED, generate
 from graphgym_mdgram.data.graph import Source, to_device
 from graphgym_mdgram.data.splits import make_source, random_parts
+from graphgym_mdgram.gym.methods import build_method
+from graphgym_mdgram.gym.options import configure, read_yaml
 
 ROOT = Path(__file__).parents[1]
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -28,6 +32,16 @@ def sources(count: int = 15, nodes: int = 2000, spread: float = 0.4) -> list[Sou
         graph = generate(recipe, np.random.default_rng(index), size)
         made.append(make_source(f"g/{index}", graph, random_parts(graph, 0.2, 0.1, 0), 0))
     return to_device(made, DEVICE)
+
+
+def configured(config: str = "grids/base", /, **keys: object) -> Any:
+    configure(read_yaml(ROOT / "configs" / f"{config}.yaml") | keys)
+    return build_method().to(DEVICE)
+
+
+def meta_epoch(method: Any, tasks: list[Source]) -> tuple[Any, Callable[[], object]]:
+    learner = method.meta_learner(tasks)
+    return learner, partial(learner.epoch, torch.optim.Adam(learner.parameters(), 0.005))
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:

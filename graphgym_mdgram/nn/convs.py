@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
+from torch.backends import cudnn, mkldnn
 from torch_geometric.nn import GMMConv, SAGEConv, SimpleConv, TAGConv
 from torch_geometric.utils import degree
 
@@ -86,6 +87,6 @@ class SampledSAGEConv(nn.Module):
                 edge_index = sample_neighbours(edge_index, len(x), self.neighbours)
         if not self.recurrent:
             return self.conv(x, edge_index)
-        # The fused LSTM kernels have no second derivative.
-        with torch.backends.cudnn.flags(enabled=False):
+        # cuDNN's fused LSTM has no second derivative, and oneDNN's has a slow one.
+        with cudnn.flags(enabled=False), mkldnn.flags(enabled=False, allow_tf32=None):
             return self.conv(x, edge_index)

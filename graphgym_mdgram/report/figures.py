@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from graphgym_mdgram.report.runs import OURS, Run, Setting
-from graphgym_mdgram.report.tables import is_ablation
+from graphgym_mdgram.report.runs import OURS, Run, Setting, by_known
 
 STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -23,11 +22,11 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#ececec",
     "legend.frameon": False,
     "pdf.fonttype": 42,
+    "svg.hashsalt": "",  # the same figure gives the same file
     "text.parse_math": False,
 }
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
-_MOST_UPDATES = 100
 
 Styles = dict[str, dict[str, Any]]
 
@@ -45,13 +44,16 @@ def plots(runs: list[Run]) -> Iterator[Plot]:
     if usual:
         shown = _leading(usual)
         styles = _styles(shown)
-        yield _curves(shown, styles)
-        yield _times(shown, styles)
+        for draw in (_curves, _times):
+            for suffix, ending, chosen in by_known(shown):
+                plot = draw(chosen, styles)
+                yield plot._replace(name=plot.name + suffix, title=plot.title + ending)
     if swept := _swept(done):
         yield _sweeps(swept)
-    aligned = [run for run in usual if "alignment" in next(iter(run.details.values()))]
-    if aligned:
-        yield _alignment(aligned[0])
+    for run in usual:
+        for details in run.details.values():
+            if "alignment" in details:
+                yield _alignment(run, details["alignment"])
 
 
 def _leading(runs: list[Run]) -> list[Run]:
@@ -116,20 +118,16 @@ def _finish(figure: Figure, x_label: str, y_label: str) -> Figure:
 def _curves(runs: list[Run], styles: Styles) -> Plot:
     figure, panels = _by_setting(runs)
     longest = max(details["updates"][-1] for run in runs for details in run.details.values())
-    end = max(1, min(longest, _MOST_UPDATES))
     for run in runs:
-        shortest = min((details["updates"] for details in run.details.values()), key=len)
-        updates = [update for update in shortest if update <= end]
-        curves = [
-            [g["test_curve"][: len(updates)] for g in d["graphs"]] for d in run.details.values()
-        ]
-        by_seed, axes = 100 * np.mean(curves, axis=1), panels[run.setting]
+        updates = min((details["updates"] for details in run.details.values()), key=len)
+        curves = [details["curve"][: len(updates)] for details in run.details.values()]
+        by_seed, axes = 100 * np.array(curves), panels[run.setting]
         mean, spread, style = by_seed.mean(0), by_seed.std(0), styles[run.kind] | {"marker": ""}
         axes.fill_between(
             updates, mean - spread, mean + spread, color=style["color"], alpha=0.15, lw=0
         )
         if len(updates) == 1:  # nothing is trained, so the score holds throughout
-            updates, mean = [0, end], mean.repeat(2)
+            updates, mean = [0, max(1, longest)], mean.repeat(2)
         axes.plot(updates, mean, linewidth=1.6 if run.kind in OURS else 1.1, **style)
     note = "Bands span one standard deviation over seeds. A curve ends where its method stopped."
     return Plot("adaptation", "Adaptation curves", note, _finish(figure, "updates", "test AUC (%)"))
@@ -163,7 +161,7 @@ def _swept(runs: list[Run]) -> dict[tuple[str, Setting, str], list[Run]]:
     sweeps: dict[tuple[str, Setting, str], list[Run]] = {}
     for run in runs:
         for key, value in run.variant.items():
-            if len(run.variant) == 1 and isinstance(value, int | float) and not is_ablation(run):
+            if len(run.variant) == 1 and isinstance(value, int | float) and not run.is_ablation:
                 sweeps.setdefault((run.method, run.setting, key), []).append(run)
     for (method, setting, key), members in sweeps.items():
         members += [r for r in runs if (r.method, r.setting, r.variant) == (method, setting, {})]
@@ -189,8 +187,7 @@ def _sweeps(sweeps: dict[tuple[str, Setting, str], list[Run]]) -> Plot:
     return Plot("sweeps", "Sweeps", note, _finish(figure, "", "test AUC (%)"))
 
 
-def _alignment(run: Run) -> Plot:
-    picture = next(iter(run.details.values()))["alignment"]
+def _alignment(run: Run, picture: dict[str, Any]) -> Plot:
     figure, panels = _panels(2)
     panels[1].sharex(panels[0])
     panels[1].sharey(panels[0])

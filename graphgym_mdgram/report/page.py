@@ -11,16 +11,17 @@ import matplotlib
 from graphgym_mdgram.atomic import atomic, write_text
 from graphgym_mdgram.report.figures import STYLE, Plot, plots
 from graphgym_mdgram.report.runs import Run
+from graphgym_mdgram.report.stored import SUFFIX, write_archive
 from graphgym_mdgram.report.tables import sheets
 
 
 def write_report(runs: list[Run], out: Path) -> Path:
     missing = [run for run in runs if not run.complete]
-    warning = f" Incomplete: {len(missing)} of {len(runs)} experiments lack seeds." * bool(missing)
+    warning = f"Incomplete: {len(missing)} of {len(runs)} experiments lack seeds."
+    write_archive(runs, out / f"results{SUFFIX}")
     sections: list[tuple[str, str, str, str]] = []
     for sheet in sheets(runs):
         sections.append((sheet.name, sheet.title, sheet.note, sheet.html()))
-        sheet.note += warning  # these files travel without the page's banner
         for suffix, text in (
             ("md", sheet.markdown()),
             ("tex", sheet.latex()),
@@ -58,6 +59,6 @@ def _image(plot: Plot) -> str:
 
 
 def _banner(warning: str, missing: list[Run]) -> str:
-    items = "".join(f"<li>{escape(r.folder.name)}: {len(r.rows)} of {r.planned}" for r in missing)
+    items = "".join(f"<li>{escape(r.name)}: {len(r.rows)} of {r.planned}" for r in missing)
     banner = f"<details class=incomplete><summary>{warning}</summary><ul>{items}</ul></details>"
     return banner if missing else ""

@@ -30,6 +30,7 @@ _TABLE_4 = {
     "mdgram.preprocess": "77.78 87.04 74.72 79.19",
 }
 
+METHODS = tuple(_TABLE_2)
 PUBLISHED = {
     (metric, name, DOMAINS[place % 4], fractions[place // 4]): float(figure)
     for metric, table, fractions in (

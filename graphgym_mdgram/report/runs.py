@@ -1,20 +1,16 @@
-"""Reading result folders, and telling methods, settings and variants apart."""
+"""Telling methods, settings and variants apart."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.evaluation.meta_training import Row
-from graphgym_mdgram.gym.config import BOOKKEEPING, DOMAINS_FORMAT, GROUPS
-from graphgym_mdgram.gym.experiment import MANIFEST, read_manifest
+from graphgym_mdgram.gym.config import DOMAINS_FORMAT, GROUPS
 from graphgym_mdgram.gym.methods import METHODS
-from graphgym_mdgram.gym.results import finished_seeds, read_rows
+from graphgym_mdgram.report.stored import Experiment, read_experiments
 
 TITLES = {
     "mdgram_plus": "MD-Gram+",
@@ -33,7 +29,8 @@ TITLES = {
 OURS = ("mdgram_plus", "mdgram")
 
 _PROTOCOL = ("domains.split", "domains.val", "domains.graphs", "adapt.updates")
-_NO_VARIANT = {*BOOKKEEPING, *_PROTOCOL, "seed", "train.mode", "domains.target", "domains.known"}
+_NO_VARIANT = {*_PROTOCOL, "seed", "train.mode", "domains.target", "domains.known"}
+_MOST_SETTINGS = 6  # in one table or figure, if they can be divided
 
 
 class Setting(NamedTuple):
@@ -48,17 +45,11 @@ class Setting(NamedTuple):
 
 
 @dataclass
-class Run:
-    """An experiment. ``variant`` has the keys in which it departs from its method's usual run."""
+class Run(Experiment):
+    """``variant`` has the keys in which it departs from its method's usual run."""
 
-    folder: Path
-    config: dict[str, Any]
-    planned: int
-    rows: dict[str, Row]
-    details: dict[str, dict[str, Any]]
     setting: Setting = field(default=Setting("", 0, ()))
     variant: dict[str, Any] = field(default_factory=dict)
-    usual: dict[str, Any] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
@@ -71,6 +62,19 @@ class Run:
         if self.kind == "gnn":
             return f"gnn ({self.config['gnn.layer_type']})"
         return TITLES.get(self.kind, self.kind)
+
+    @property
+    def is_ablation(self) -> bool:
+        """One switch is off, or meta-training is."""
+        changes = list(self.variant.items())
+        return len(changes) == 1 and (changes[0][1] is False or changes == [("optim.max_epoch", 0)])
+
+    @property
+    def label(self) -> str:
+        if self.is_ablation:
+            part = next(iter(self.variant)).split(".")[1].replace("max_epoch", "meta-training")
+            return f"{self.method} without {part.replace('_', ' ')}"
+        return ", ".join([self.method, *(f"{key} {value}" for key, value in self.variant.items())])
 
     @property
     def follows_protocol(self) -> bool:
@@ -86,40 +90,35 @@ class Run:
         return np.array([row[metric] for row in self.rows.values() if metric in row])
 
     def by_graph(self, metric: str, seeds: Iterable[str]) -> np.ndarray:
-        """Each target graph's mean over ``seeds``."""
-        return np.mean(
-            [[g["figures"][metric] for g in self.details[s]["graphs"]] for s in seeds], 0
-        )
+        """``[seeds, target graphs]``."""
+        return np.array([self.details[seed]["graphs"][metric] for seed in seeds])
 
 
-def load_runs(folders: Sequence[Path]) -> list[Run]:
-    paths = {path for folder in folders for path in folder.glob(f"**/{MANIFEST}")}
-    runs = [_load(path.parent) for path in sorted(paths) if path.parents[1].name != "previous"]
-    if not runs:
-        raise InputError(f"There is no result of run/main.py or run/batch.py in {folders[0]}.")
+def load_runs(sources: Sequence[Path]) -> list[Run]:
+    """From result folders or archives. One picture of the alignment is kept."""
+    runs = [Run(**vars(experiment)) for experiment in read_experiments(sources)]
     compared = [run for run in runs if run.follows_protocol]
     _assign_settings(compared)
     for method in {run.method for run in compared}:
         _assign_variants([run for run in compared if run.method == method])
     order = list(TITLES)
-    return sorted(
-        runs, key=lambda r: (order.index(r.kind) if r.kind in order else 99, r.kind, r.method)
-    )
+    runs.sort(key=lambda r: (order.index(r.kind) if r.kind in order else 99, r.kind, r.method))
+    plainest = sorted(runs, key=lambda run: len(run.variant))
+    pictured = [own for run in plainest for own in run.details.values() if "alignment" in own]
+    for details in pictured[1:]:
+        del details["alignment"]
+    return runs
 
 
-def _load(folder: Path) -> Run:
-    manifest = read_manifest(folder) or {}
-    tests = {seed.name: seed / "test" for seed in finished_seeds(folder)}
-    tests = {seed: test for seed, test in tests.items() if (test / "stats.json").exists()}
-    rows = {seed: read_rows(test / "stats.json")[-1] for seed, test in tests.items()}
-    details = {}
-    for seed, test in tests.items():
-        if "auc_0" in rows[seed]:
-            try:
-                details[seed] = json.loads((test / "graphs.json").read_text())
-            except ValueError as error:
-                raise InputError(f"{test / 'graphs.json'} is damaged: {error}") from error
-    return Run(folder, manifest["config"], len(manifest["seeds"]), rows, details)
+def by_known(runs: list[Run]) -> Iterator[tuple[str, str, list[Run]]]:
+    """Too many settings are divided by the fraction known; with endings for a name and a title."""
+    fractions = sorted({run.setting.known for run in runs})
+    if len(fractions) < 2 or len({run.setting for run in runs}) <= _MOST_SETTINGS:
+        yield "", "", runs
+        return
+    for known in fractions:
+        chosen = [run for run in runs if run.setting.known == known]
+        yield f"_{100 * known:g}", f", {100 * known:g}% known", chosen
 
 
 def _assign_settings(runs: list[Run]) -> None:
@@ -148,10 +147,8 @@ def _assign_variants(runs: list[Run]) -> None:
             peers = [other.config.get(key) for other in runs if other.setting == run.setting]
             counts = Counter(map(repr, peers))
             commonest = max(peers, key=lambda value: (counts[repr(value)], bool(value)))
-            run.usual[key] = (
-                defaults[key] if key in defaults and defaults[key] in peers else commonest
-            )
-            if run.config[key] != run.usual[key]:
+            usual = defaults[key] if key in defaults and defaults[key] in peers else commonest
+            if run.config[key] != usual:
                 run.variant[key] = run.config[key]
     # A switch that is off is an ablation, even where the full method has not run.
     for run in runs:

@@ -42,14 +42,15 @@ class Sheet:
         body = "".join(f"<tr>{''.join(map(show, row))}</tr>" for row in self.rows)
         return f"<div class=scroll><table><thead><tr>{head}</thead><tbody>{body}</table></div>"
 
-    def markdown(self) -> str:
-        def plain(text: str) -> str:
-            return re.sub(r"[\\`*|\[\]<>]", r"\\\g<0>", " ".join(text.split()))
+    def caption(self) -> str:
+        """In Markdown."""
+        return f"**{_markdown(self.title)}.** {_markdown(self.note)}"
 
-        lines = [list(map(plain, self.header)), ["---"] + ["---:"] * (len(self.header) - 1)]
-        lines += [[_styled(cell, plain, "**{}**") for cell in row] for row in self.rows]
+    def markdown(self) -> str:
+        lines = [list(map(_markdown, self.header)), ["---"] + ["---:"] * (len(self.header) - 1)]
+        lines += [[_styled(cell, _markdown, "**{}**") for cell in row] for row in self.rows]
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        return f"**{plain(self.title)}.** {plain(self.note)}\n\n{table}\n"
+        return f"{self.caption()}\n\n{table}\n"
 
     def latex(self) -> str:
         """Needs the ``booktabs`` and ``adjustbox`` packages."""
@@ -76,6 +77,10 @@ class Sheet:
         text = frame.select_dtypes(exclude=["number", "bool"])
         safe = frame.assign(**{column: escape(text[column]) for column in text})
         return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*|\[\]<>]", r"\\\g<0>", " ".join(text.split()))
 
 
 def _styled(cell: Cell, plain: Callable[[str], str], bold: str) -> str:

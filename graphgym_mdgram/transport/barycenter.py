@@ -8,8 +8,8 @@ from torch import Tensor
 PLAN_ENTRIES = {"cpu": 2**21, "cuda": 2**28}
 """Entries of the transport plans held at once."""
 
-_ROUND = 5  # scaling steps that cannot overflow, once the scalings start within _DRIFT
-_DRIFT = math.exp(20)
+_ROUND = 5  # scaling steps between two looks at the scalings; each moves them by at most n
+_SPREAD = math.exp(12)  # from a wider spread, a round could raise floored entries to notice
 _FLOOR = -60.0  # smaller exponents matter to no sum, and denormal numbers are slow
 
 
@@ -53,7 +53,7 @@ def _project(gain: Tensor, potential: Tensor, clouds: Tensor, steps: int) -> Ten
         plan -= plan.amax(2, keepdim=True)
         peak = plan.amax(1, keepdim=True)
         plan.sub_(peak).clamp_(min=_FLOOR).exp_()  # every row and column now holds a 1
-        right = peak.exp().clamp_(min=1 / _DRIFT)
+        right = peak.clamp(min=_FLOOR / 3).exp()
         for step in range(steps - done):
             if step and step % _ROUND == 0 and not _in_range(right):
                 break
@@ -65,8 +65,8 @@ def _project(gain: Tensor, potential: Tensor, clouds: Tensor, steps: int) -> Ten
 
 
 def _in_range(scalings: Tensor) -> bool:
-    """Whether the plan can be kept. A GPU is not asked: rebuilding costs less than waiting."""
+    """Whether the plan can be kept. A GPU is not asked: that would make it wait."""
     if not scalings.is_cpu:
         return False
     values = scalings.numpy()
-    return bool(values.min() >= 1 / _DRIFT and values.max() <= _DRIFT)
+    return bool((values.max(2) / _SPREAD <= values.min(2)).all())

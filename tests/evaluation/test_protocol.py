@@ -63,3 +63,12 @@ def test_the_final_figure_is_taken_where_validation_peaks_not_test():
     found = [result.means()[key] for key in ("auc_0", "auc", "auc_final")]
     assert found == pytest.approx([0.2, 0.6, 0.4], abs=0.01)
     assert result.updates == [0, 1, 2, 3, 4]
+
+
+def test_test_edges_are_scored_after_the_curve_only_where_validation_improves():
+    unread = None  # scoring with this fails
+    method = Scripted([0.5, 0.4, 0.4, 0.9, 0.6], [0.2, 0.4, unread, 0.8, unread])
+    settings = AdaptSettings(updates=1, max_updates=4, period=1, curve_updates=1)
+    (graph,) = meta_test(method, [target_of(small_graph())], settings, 0).graphs
+    assert graph.test_curve == pytest.approx([0.2, 0.4], abs=0.01)
+    assert (graph.final_updates, round(graph.figures["auc_final"], 1)) == (3, 0.8)

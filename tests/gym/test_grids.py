@@ -122,7 +122,7 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     runs = {run.method: run for run in load_runs([results]) if not run.variant}
     test = pd.read_csv(tmp_path / "report/tables/paired_auc.csv").iloc[0]
     assert test["rival"] == means.drop("MD-Gram").idxmax()
-    graphs = [runs[name].by_graph("auc", "01") for name in ("MD-Gram", test["rival"])]
+    graphs = [runs[name].by_graph("auc", "01").mean(0) for name in ("MD-Gram", test["rival"])]
     assert test["p"] == pytest.approx(scipy.stats.ttest_rel(*graphs).pvalue, rel=1e-4)
 
 

@@ -19,6 +19,14 @@ def test_the_barycenter_agrees_with_pot(monkeypatch, entries):
     assert torch.allclose(barycenter(clouds, start, 0.03, 3, 500), expected, atol=1e-5)
 
 
+def test_keeping_the_plan_equals_rebuilding_it_when_most_points_coincide(monkeypatch):
+    clouds, start = torch.randn(2, 600, 8), 3 * torch.randn(500, 8)
+    clouds[:, 20:] = 5.0
+    kept = barycenter(clouds, start, 0.0005, 2, 100)
+    monkeypatch.setattr(solver, "_in_range", lambda scalings: False)
+    assert torch.allclose(kept, barycenter(clouds, start, 0.0005, 2, 100), atol=0.02)
+
+
 def test_shifted_copies_of_a_cloud_meet_at_the_mean_shift():
     cloud, shifts = torch.randn(20, 8), torch.randn(3, 1, 8)
     found = barycenter(cloud + shifts, cloud, 0.002, 3, 200)
@@ -53,6 +61,18 @@ def test_critics_grow_with_the_gap_and_stay_clipped(monkeypatch, activations):
     same, near, far = critics.distance(clouds, centre).tolist()
     assert abs(same) < 1e-6 and 0.01 < near < far
     assert max(p.abs().max() for p in critics.parameters) <= 0.05
+
+
+@pytest.mark.parametrize("activations", [16 * 7, 16 * 250, 10**6])
+def test_the_critics_blocks_add_up_to_autograds_gradient(monkeypatch, activations):
+    monkeypatch.setitem(critic.ACTIVATIONS, "cpu", activations)
+    centre = Clouds(torch.randn(30, 4), torch.randn(60, 8))
+    clouds = Clouds(torch.randn(3, 50, 4) + 1, torch.randn(3, 40, 8))
+    critics = Critics(clouds, 16, 3, 0.5, 0.0)
+    critics.ascend(clouds, centre, 2)
+    leaves = [parameter.requires_grad_() for parameter in critics.parameters]
+    expected = torch.autograd.grad(critics.distance(clouds, centre).sum(), leaves)
+    torch.testing.assert_close([leaf.grad for leaf in leaves], list(expected))
 
 
 def test_bfloat16_ascent_reaches_the_same_distance(monkeypatch):

@@ -1,0 +1,98 @@
+"""Archives of results, and the Markdown pages that are filled from them."""
+
+import gzip
+import re
+import shutil
+
+import pytest
+import scipy.stats
+
+import mdgram_cli
+from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.report import stored
+from graphgym_mdgram.report.runs import load_runs
+from graphgym_mdgram.report.tables import sheets
+from tests.helpers import ROOT, rows
+
+FOLDER = ROOT / "tests/format1"
+ARCHIVES = ROOT / "docs/results"
+
+
+@pytest.fixture
+def archive(tmp_path):
+    stored.write_archive(load_runs([FOLDER]), tmp_path / "mine.json.gz")
+    return tmp_path / "mine.json.gz"
+
+
+def fill(archive, page):
+    mdgram_cli.main(["report", str(archive), "--into", str(page)])
+
+
+def test_an_archive_holds_what_the_folders_do_and_no_path(launch, tmp_path):
+    folders = [launch({"model.type": "heuristic"}), FOLDER]
+    stored.write_archive(load_runs(folders), path := tmp_path / "all.json.gz")
+    assert load_runs([path]) == load_runs(folders)
+    assert tmp_path.parent.name not in gzip.decompress(path.read_bytes()).decode()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-20], "not a whole"),
+        (lambda data: b"method,auc\n", "not a whole"),
+        (lambda data: gzip.compress(b"[1]"), "not a whole"),
+        (lambda data: gzip.compress(b'{"format": 2}'), "format 2"),
+        (lambda data: gzip.compress(b" " * (2**20 + 1)), "more than 1 MB"),
+    ],
+)
+def test_a_bad_archive_is_refused(archive, monkeypatch, damage, message):
+    monkeypatch.setattr(stored, "MAX_BYTES", 2**20)
+    archive.write_bytes(damage(archive.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        load_runs([archive])
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_only_the_marked_places_change(archive, tmp_path, newline):
+    text = "é\n<!-- mine auc -->old<!-- end -->\n<!-- other auc -->theirs<!-- end -->\n"
+    text += "<!-- mine adaptation --><!-- end -->\n"
+    (page := tmp_path / "my page.md").write_bytes(text.replace("\n", newline).encode())
+    fill(archive, page)
+    once, picture = page.read_bytes(), (tmp_path / "my page/mine_adaptation.svg").read_bytes()
+    filled = once.decode().replace(newline, "\0")
+    assert f"{100 * rows(FOLDER)[0]['auc']:.2f}" in filled and "(my%20page/mine_" in filled
+    assert filled.startswith("é\0") and "theirs" in filled
+    assert not re.search(r"old|\n|\r", filled)
+    fill(archive, page)
+    assert (once, picture) == (page.read_bytes(), next(tmp_path.glob("*/*.svg")).read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("no places", "must read <!-- mine PART -->"),
+        ("<!-- mine auc --> prose <!-- mine auc_0 --><!-- end -->", "must read"),
+        ("<!-- mine auc_finall -->old<!-- end -->", "Did you mean 'auc_final'"),
+    ],
+)
+def test_a_bad_page_is_left_alone(archive, tmp_path, text, message):
+    (page := tmp_path / "page.md").write_text(text)
+    with pytest.raises(SystemExit, match=message):
+        fill(archive, page)
+    assert page.read_text() == text
+
+
+def test_ablations_are_paired_by_seed():
+    runs = load_runs([ARCHIVES / "ablations.json.gz"])
+    test = next(s for s in sheets(runs) if s.name == "paired_ablations_auc").records[0]
+    here = {run.label: run for run in runs if str(run.setting) == test["setting"]}
+    expected = scipy.stats.ttest_rel(*(here[test[k]].values("auc") for k in ("method", "rival")))
+    assert test["p"] == pytest.approx(expected.pvalue, rel=0.05)
+
+
+@pytest.mark.parametrize("path", sorted(ARCHIVES.glob("*.json.gz")), ids=lambda path: path.name)
+def test_the_published_tables_are_those_of_the_stored_results(path, tmp_path):
+    mark = f"<!-- {path.name.removesuffix(stored.SUFFIX)} "
+    page = next(page for page in ROOT.glob("docs/*.md") if mark in page.read_text("utf-8"))
+    fill(path, shutil.copy(page, tmp_path))
+    assert (tmp_path / page.name).read_bytes() == page.read_bytes()
