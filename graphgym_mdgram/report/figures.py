@@ -85,7 +85,7 @@ def _styles(runs: list[Run]) -> Styles:
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
     columns = min(count, 3 if count in (5, 6, 9) else 4)
     rows = math.ceil(count / columns)
-    size = (7.0 if columns > 1 else 4.5), (2.5 if columns < 3 else 1.9) * rows + 0.6
+    size = (7.0 if columns > 1 else 4.5), (2.5 if columns < 3 or rows == 1 else 1.9) * rows + 0.6
     figure = Figure(size, layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
@@ -128,8 +128,16 @@ def _curves(runs: list[Run], styles: Styles) -> Plot:
         )
         if len(updates) == 1:  # nothing is trained, so the score holds throughout
             updates, mean = [0, max(1, longest)], mean.repeat(2)
-        axes.plot(updates, mean, linewidth=1.6 if run.kind in OURS else 1.1, **style)
-    note = "Bands span one standard deviation over seeds. A curve ends where its method stopped."
+        ours = run.kind in OURS
+        axes.plot(updates, mean, linewidth=1.8 if ours else 1.1, zorder=2 + ours, **style)
+    for axes in panels.values():  # random starts near 50 would squeeze all the rest
+        heights = np.concatenate([np.asarray(line.get_ydata())[1:] for line in axes.lines])
+        margin = 0.5 + 0.1 * np.ptp(heights)
+        axes.set_ylim(heights.min() - margin, heights.max() + margin)
+    note = (
+        "Bands span one standard deviation over seeds. A curve ends where its method stopped, "
+        "and may start outside the panel."
+    )
     return Plot("adaptation", "Adaptation curves", note, _finish(figure, "updates", "test AUC (%)"))
 
 

@@ -71,7 +71,7 @@ def _fill(sheet: Sheet, matches: Iterable[Match], metric: str, unit: str) -> Non
         p = scipy.stats.ttest_1samp(gaps, 0).pvalue if testable else np.nan
         texts = [
             str(run.setting),
-            *(run.label, f"{own.mean():.2f}", rival.label, f"{theirs.mean():.2f}"),
+            *(text for side in (run, rival) for text in (side.label, _mean(side, metric, seeds))),
             f"{gaps.mean():+.2f}" + f" ± {error:.2f}" * bool(testable),
             f"{change:+.0%}",
             f"{(gaps > 0).sum()} of {len(gaps)}",
@@ -81,3 +81,7 @@ def _fill(sheet: Sheet, matches: Iterable[Match], metric: str, unit: str) -> Non
         names = {"setting": str(run.setting), "method": run.label, "rival": rival.label}
         figures = {"difference": gaps.mean(), "standard_error": error, "error_change": change}
         sheet.records.append({**names, **figures, "p": p})
+
+
+def _mean(run: Run, metric: str, seeds: list[str]) -> str:
+    return f"{(100 * np.array([run.rows[seed][metric] for seed in seeds])).mean():.2f}"
