@@ -51,7 +51,7 @@ class BatchedGCN(Backbone):
         weight: Tensor = self.weight.expand(batch.size, -1, -1)
         bias: Tensor = self.bias
         if film is not None:  # modulating the weights is the same, and far less work
-            weight, bias = weight * film[0], bias * film[0] + film[1]
+            weight, bias = weight * film[0], torch.addcmul(film[1], bias, film[0])
         return affine(prepared, weight, bias.expand(batch.size, 1, -1))
 
 

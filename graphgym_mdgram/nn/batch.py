@@ -11,7 +11,7 @@ from graphgym_mdgram.data.adjacency import Csr, csr, gcn_matrix, propagate
 from graphgym_mdgram.data.graph import Graph
 from graphgym_mdgram.data.pairs import rows
 
-CHUNK_NODES = {"cpu": 2**14, "cuda": 2**19}
+CHUNK_NODES = {"cpu": 12_288, "cuda": 2**19}
 """Padded nodes in one batch. It bounds memory, and on a CPU keeps activations in the cache."""
 
 

@@ -42,5 +42,5 @@ class Gated(Backbone):
     def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
         if film is not None:
             opening = self.gate.sigmoid()
-            film = 1 + opening * (film[0] - 1), opening * film[1]
+            film = torch.lerp(opening.new_ones(()), film[0], opening), opening * film[1]
         return self.backbone(prepared, batch, film)
