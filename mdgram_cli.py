@@ -69,7 +69,12 @@ def _model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--updates", type=_at_least(0), default=50, help="the most updates (default: 50)"
     )
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="default: CUDA if there is one",
+    )
     _graph_arguments(parser)
 
 
@@ -83,7 +88,9 @@ def build_parser() -> argparse.ArgumentParser:
     predict = command("predict", "score given pairs, or list each node's likeliest new links")
     what = predict.add_mutually_exclusive_group()
     what.add_argument("--pairs", type=_file, help="score these pairs, in order")
-    what.add_argument("--top", type=_at_least(1), metavar="K", help="links a node (default: 10)")
+    what.add_argument(
+        "--top", type=_at_least(1), metavar="K", help="new links for each node (default: 10)"
+    )
     predict.add_argument(
         "--out", type=Path, metavar="FILE", help=".csv, .tsv or .parquet (default: standard output)"
     )
@@ -109,9 +116,13 @@ def build_parser() -> argparse.ArgumentParser:
     sample.add_argument(
         "--root", type=Path, default="downloads", help="OGB's or PyG's root (default: downloads)"
     )
-    sample.add_argument("--graphs", type=_at_least(1), default=5, help="how many (default: 5)")
-    sample.add_argument("--nodes", type=_at_least(2), default=2000, help="each (default: 2000)")
-    sample.add_argument("--svd", type=_at_least(1), metavar="WIDTH", help="reduce features to this")
+    sample.add_argument("--graphs", type=_at_least(1), default=5, help="graphs to cut (default: 5)")
+    sample.add_argument(
+        "--nodes", type=_at_least(2), default=2000, help="nodes in each graph (default: 2000)"
+    )
+    sample.add_argument(
+        "--svd", type=_at_least(1), metavar="WIDTH", help="reduce the features to this width"
+    )
     _graph_arguments(sample)
 
     report = command("report", "draw tables and figures from the results of experiments")
