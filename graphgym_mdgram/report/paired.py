@@ -1,6 +1,7 @@
 """Tables that test one run against another."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import scipy.stats
@@ -43,6 +44,7 @@ def paired_sheets(runs: list[Run], metric: str, title: str) -> Iterator[Sheet]:
         note = _NOTE.format(_UNITS[unit])
         sheet = Sheet(f"{name}_{metric}", f"{heading}: {title}", note, _HEADER)
         _fill(sheet, matches, metric, unit)
+        sheet.rows += _overall(sheet.records)
         if sheet.rows:
             yield sheet
 
@@ -80,7 +82,21 @@ def _fill(sheet: Sheet, matches: Iterable[Match], metric: str, unit: str) -> Non
         sheet.rows.append(list(map(Cell, texts)))
         names = {"setting": str(run.setting), "method": run.label, "rival": rival.label}
         figures = {"difference": gaps.mean(), "standard_error": error, "error_change": change}
-        sheet.records.append({**names, **figures, "p": p})
+        wins = {"won": int((gaps > 0).sum()), "of": len(gaps)}
+        sheet.records.append({**names, **figures, **wins, "p": p})
+
+
+def _overall(records: list[dict[str, Any]]) -> Iterator[list[Cell]]:
+    """A row of means for each method that has more than two settings."""
+    for method in dict.fromkeys(record["method"] for record in records):
+        own = [record for record in records if record["method"] == method]
+        if len(own) > 2:
+            gap, change, won, tried = (
+                sum(record[key] for record in own)
+                for key in ("difference", "error_change", "won", "of")
+            )
+            means = f"{gap / len(own):+.2f}", f"{change / len(own):+.0%}", f"{won} of {tried}"
+            yield list(map(Cell, [f"mean of {len(own)}", method, "", "", "", *means, ""]))
 
 
 def _mean(run: Run, metric: str, seeds: list[str]) -> str:

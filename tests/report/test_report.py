@@ -90,6 +90,14 @@ def test_ablations_are_paired_by_seed():
     assert test["p"] == pytest.approx(expected.pvalue, rel=0.05)
 
 
+def test_a_paired_table_ends_with_its_means():
+    runs = load_runs([ARCHIVES / "domains.json.gz"])
+    *settings, last = next(s for s in sheets(runs) if s.name == "paired_mrr_final").rows
+    gaps = [float(row[5].text.split()[0]) for row in settings]
+    assert float(last[5].text) == pytest.approx(sum(gaps) / 26, abs=0.01)
+    assert last[7].text == f"{sum(int(row[7].text.split()[0]) for row in settings)} of 130"
+
+
 @pytest.mark.parametrize("path", sorted(ARCHIVES.glob("*.json.gz")), ids=lambda path: path.name)
 def test_the_published_tables_are_those_of_the_stored_results(path, tmp_path):
     mark = f"<!-- {path.name.removesuffix(stored.SUFFIX)} "
