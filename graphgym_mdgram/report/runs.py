@@ -101,13 +101,22 @@ def load_runs(sources: Sequence[Path]) -> list[Run]:
     _assign_settings(compared)
     for method in {run.method for run in compared}:
         _assign_variants([run for run in compared if run.method == method])
-    order = list(TITLES)
-    runs.sort(key=lambda r: (order.index(r.kind) if r.kind in order else 99, r.kind, r.method))
+    runs.sort(key=_place)
     plainest = sorted(runs, key=lambda run: len(run.variant))
     pictured = [own for run in plainest for own in run.details.values() if "alignment" in own]
     for details in pictured[1:]:
         del details["alignment"]
     return runs
+
+
+def _place(run: Run) -> tuple[object, ...]:
+    """Methods in the order of ``TITLES``; of each, the usual run and then variants by value."""
+    changes = [
+        (key, value if isinstance(value, int | float) else 0, str(value))
+        for key, value in run.variant.items()
+    ]
+    rank = list(TITLES).index(run.kind) if run.kind in TITLES else len(TITLES)
+    return rank, run.kind, run.method, changes
 
 
 def by_known(runs: list[Run]) -> Iterator[tuple[str, str, list[Run]]]:

@@ -90,6 +90,12 @@ def test_ablations_are_paired_by_seed():
     assert test["p"] == pytest.approx(expected.pvalue, rel=0.05)
 
 
+def test_variants_are_listed_by_value():
+    runs = load_runs([ARCHIVES / "sweeps.json.gz"])
+    widths = [run.variant["mdgram.dim"] for run in runs if "mdgram.dim" in run.variant]
+    assert not runs[0].variant and widths == [16, 32, 128, 256, 512]
+
+
 def test_a_paired_table_ends_with_its_means():
     runs = load_runs([ARCHIVES / "domains.json.gz"])
     *settings, last = next(s for s in sheets(runs) if s.name == "paired_mrr_final").rows
