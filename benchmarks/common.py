@@ -1,6 +1,7 @@
 """Inputs and clocks."""
 
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -54,6 +55,11 @@ def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) 
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return statistics.median(times[warm_up:])
+
+
+def peak_memory() -> str:
+    """Of this process so far (Linux)."""
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB"
 
 
 def process(command: Sequence[object], quiet: bool = True) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.common import DEVICE, configured, meta_epoch, seconds, show, sources
+from benchmarks.common import DEVICE, configured, meta_epoch, peak_memory, seconds, show, sources
 from graphgym_mdgram.gym.layers import LAYERS
 from graphgym_mdgram.gym.methods import METHODS
 from graphgym_mdgram.transport.critic import has_bfloat16
@@ -56,13 +56,16 @@ def authors() -> None:
         2 * (s.num_node_vectors + s.num_edge_vectors) * (s.critic_layers - 1) * s.critic_width**2
     )
     rate = 15 * s.critic_steps * 2 * (2 * first + 3 * hidden) / took
-    show("float32 meta-epoch", f"{took:.1f} s", f"{rate / peak:.0%} of {peak / 1e9:.0f} GFLOP/s")
+    share = f"{rate / peak:.0%} of {peak / 1e9:.0f} GFLOP/s"
+    show("float32 meta-epoch", f"{took:.1f} s", peak_memory(), share)
     if has_bfloat16(DEVICE):
         learner, step = meta_epoch(
             configured("paper/product", **{"mdgram.critic_steps": 60}), sources()
         )
-        took, plain = (seconds(f, 1, False) for f in (step, lambda: oracle.backward(learner)))
-        show("bfloat16 meta-epoch", f"{took:.1f} s", f"plain version {plain / took:.1f}x")
+        took = seconds(step, 1, False)
+        show("bfloat16 meta-epoch", f"{took:.1f} s", peak_memory())
+        plain = seconds(lambda: oracle.backward(learner), 1, False)
+        show("plain per-task version", f"{plain:.1f} s", f"{plain / took:.1f}x")
 
 
 def methods() -> None:
