@@ -190,7 +190,7 @@ def _sweeps(sweeps: dict[tuple[str, Setting, str], list[Run]]) -> Plot:
             )
         labels = [f"{run.config[key]:g}" for run in runs]
         axes.set_xticks(range(len(runs)), labels, rotation=45 * (len("".join(labels)) > 14))
-        axes.set(title=f"{method}, {setting}", xlabel=key)
+        axes.set(title=f"{method}, {setting}", xlabel=key.rpartition(".")[2])
     note = "One key varies in each panel. Bars span one standard deviation over seeds."
     return Plot("sweeps", "Sweeps", note, _finish(figure, "", "test AUC (%)"))
 
