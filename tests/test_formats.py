@@ -15,7 +15,7 @@ from graphgym_mdgram.report.page import write_report
 from graphgym_mdgram.report.runs import load_runs
 from tests.helpers import ROOT, rows
 
-STORED = ROOT / "tests" / "format1"
+STORED = ROOT / "tests" / "format1" / "mdgram"
 
 
 def test_the_checkpoint_gives_the_stored_result(tmp_path):

@@ -1,0 +1,313 @@
+accelerator: cpu
+adapt:
+  curve_updates: 50
+  hits_k: 20
+  max_updates: 10
+  patience: 40
+  period: 5
+  updates: 10
+any_network:
+  edges: 2048
+benchmark: false
+bn:
+  eps: 1.0e-05
+  mom: 0.1
+cfg_dest: config.yaml
+custom_metrics: []
+dataset:
+  cache_load: false
+  cache_save: false
+  dir: datasets
+  edge_dim: 128
+  edge_encoder: false
+  edge_encoder_bn: true
+  edge_encoder_name: Bond
+  edge_message_ratio: 0.8
+  edge_negative_sampling_ratio: 1.0
+  edge_train_mode: all
+  encoder: true
+  encoder_bn: true
+  encoder_dim: 128
+  encoder_name: db
+  format: domains
+  label_column: none
+  label_table: none
+  location: local
+  name: Cora
+  node_encoder: true
+  node_encoder_bn: true
+  node_encoder_name: mdgram_transform
+  remove_feature: false
+  resample_disjoint: false
+  resample_negative: false
+  shuffle_split: true
+  split:
+  - 0.8
+  - 0.1
+  - 0.1
+  split_mode: random
+  task: link_pred
+  task_type: classification
+  to_undirected: false
+  transductive: true
+  transform: none
+  tu_simple: true
+devices: 1
+dgi:
+  dim: 256
+  episode_edges: 512
+  finetune_edges: 4096
+  finetune_lr: 0.01
+  latent: 16
+  lr_scale: 1.0
+  outer_clip: 5.0
+  outer_steps: 5
+domains:
+  graphs: 1
+  hard_negatives: 100
+  known: 0.2
+  mirror: https://raw.githubusercontent.com/lmingk/MD-Gram/f0620b25c1bfcc3c213e9f62947b98ebf1091877
+  negatives: uniform
+  source_known: 0.0
+  sources: generated_places
+  split: random
+  target: generated_purchases
+  val: 0.1
+g_meta:
+  dim: 256
+  episode_edges: 32
+  finetune_edges: 1024
+  finetune_lr: 0.01
+  inner_clip: 10.0
+  inner_lr: 0.01
+  inner_steps: 10
+  latent: 32
+  lr_scale: 1.0
+  outer_clip: 5.0
+  outer_steps: 1
+  second_order: false
+gnn:
+  act: relu
+  agg: add
+  att_final_linear: false
+  att_final_linear_bn: false
+  att_heads: 1
+  batchnorm: true
+  clear_feature: true
+  dim_inner: 8
+  dropout: 0.0
+  head: link_pred
+  keep_edge: 0.5
+  l2norm: true
+  layer_type: mdgram_gatedconv
+  layers_mp: 2
+  layers_post_mp: 1
+  layers_pre_mp: 0
+  msg_direction: single
+  normalize_adj: false
+  self_msg: concat
+  skip_every: 1
+  stage_type: stack
+gnn_layer:
+  drop_edge: 0.0
+  drop_edge_mode: shared
+  hops: 2
+  kernels: 3
+  neighbours: 5
+gpu_mem: false
+heuristic:
+  name: diffused_cosine
+linear_gae:
+  dim: 256
+  edges: 2048
+  lr: 0.001
+  mask: 0.3333333333333333
+  scalar_lr: 0.05
+maml:
+  dim: 256
+  episode_edges: 512
+  finetune_edges: 4096
+  finetune_lr: 0.01
+  inner_clip: 10.0
+  inner_lr: 0.005
+  inner_steps: 10
+  latent: 16
+  lr_scale: 1.0
+  outer_clip: 5.0
+  outer_steps: 1
+  second_order: true
+mdgram:
+  barycenter_reg: 0.01
+  barycenter_steps: 1
+  critic_bfloat16: false
+  critic_clip: 0.05
+  critic_layers: 2
+  critic_lr: 0.001
+  critic_steps: 3
+  critic_width: 32
+  dim: 8
+  distance_weight: 1.0
+  domain_transformation: true
+  edge_vectors: true
+  episode_edges: 512
+  finetune_edges: 4096
+  finetune_lr: 0.01
+  gnn_enhancement: true
+  graph_generalization: true
+  inner_clip: 10.0
+  inner_lr: 0.005
+  inner_steps: 2
+  latent: 4
+  lr_scale: 1.0
+  num_edge_vectors: 16
+  num_node_vectors: 16
+  outer_clip: 5.0
+  outer_steps: 1
+  preprocess: true
+  preprocess_critic_steps: 5
+  preprocess_lr: 0.0005
+  preprocess_steps: 3
+  second_order: true
+  signature_dim: 4
+  sinkhorn_steps: 20
+  transform_hidden: 8
+mdgram_plus:
+  batch_tasks: 6
+  dropout: 0.3
+  episode_edges: 192
+  features: true
+  folds: 5
+  gating: true
+  generated_tasks: 48
+  hidden: 32
+  lr_scale: 2.0
+  manifold: true
+  negatives: 4
+  outer_steps: 20
+  paths: true
+  resplits: 1
+  source_edges: 1024
+  spectrum: true
+  support_edges: 4096
+mem:
+  inplace: false
+meta_graph:
+  dim: 256
+  episode_edges: 512
+  finetune_edges: 4096
+  finetune_lr: 0.01
+  inner_clip: 10.0
+  inner_lr: 0.01
+  inner_steps: 10
+  latent: 16
+  lr_scale: 1.0
+  outer_clip: 5.0
+  outer_steps: 1
+  second_order: true
+  signature_dim: 32
+metric_agg: argmax
+metric_best: auto
+mi_gnn:
+  code_dim: 16
+  dim: 256
+  episode_edges: 512
+  finetune_edges: 4096
+  finetune_lr: 0.003
+  inner_clip: 10.0
+  inner_lr: 0.005
+  inner_steps: 2
+  latent: 16
+  lr_scale: 1.0
+  norm_weight: 0.001
+  outer_clip: 5.0
+  outer_steps: 3
+  second_order: false
+model:
+  edge_decoding: dot
+  graph_pooling: add
+  loss_fun: mdgram_link
+  match_upper: true
+  size_average: mean
+  thresh: 0.5
+  type: mdgram
+mvg_meta:
+  degree_waves: 8
+  dim: 256
+  eigenvalues: 16
+  episode_edges: 512
+  finetune_edges: 1024
+  finetune_lr: 0.001
+  latent: 32
+  lr_scale: 1.0
+  outer_clip: 5.0
+  outer_steps: 3
+  restart: 0.15
+ncn:
+  dim: 64
+  dropout: 0.5
+  edges: 2048
+  hops: 3
+  lr: 0.01
+  mask: 0.3333333333333333
+num_threads: 1
+num_workers: 0
+optim:
+  base_lr: 0.005
+  lr_decay: 0.1
+  max_epoch: 4
+  momentum: 0.9
+  optimizer: adam
+  scheduler: none
+  steps:
+  - 30
+  - 60
+  - 90
+  weight_decay: 0.0005
+out_dir: unfinished
+print: both
+round: 4
+seed: 0
+tensorboard_agg: false
+tensorboard_each_run: false
+train:
+  auto_resume: false
+  batch_size: 16
+  ckpt_clean: true
+  ckpt_period: 1
+  enable_ckpt: true
+  epoch_resume: -1
+  eval_period: 2
+  iter_per_epoch: 32
+  mode: meta
+  neighbor_sizes:
+  - 20
+  - 15
+  - 10
+  - 5
+  node_per_graph: 32
+  radius: extend
+  sample_node: false
+  sampler: full_batch
+  share_meta_training: false
+  skip_train_eval: false
+  walk_length: 4
+val:
+  node_per_graph: 32
+  radius: extend
+  sample_node: false
+  sampler: full_batch
+vgae:
+  dim: 256
+  finetune_edges: 4096
+  finetune_lr: 0.01
+  latent: 16
+vgae_f:
+  dim: 256
+  episode_edges: 512
+  finetune_edges: 4096
+  finetune_lr: 0.01
+  latent: 16
+  lr_scale: 1.0
+  outer_clip: 5.0
+  outer_steps: 5
+view_emb: false
