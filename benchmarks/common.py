@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from graphgym_mdgram.data.generated import GENERATED, generate
-from graphgym_mdgram.data.graph import Source, to_device
-from graphgym_mdgram.data.splits import make_source, random_parts
-from graphgym_mdgram.gym.methods import build_method
-from graphgym_mdgram.gym.options import configure, read_yaml
+from graphgym_mdgram.datasets.generated import GENERATED, generate
+from graphgym_mdgram.graph.graph import to_device
+from graphgym_mdgram.graph.splits import make_source, random_parts
+from graphgym_mdgram.graph.tasks import Source
+from graphgym_mdgram.gym.plugin.methods import build_method
+from graphgym_mdgram.gym.run.options import configure, read_yaml
 
 ROOT = Path(__file__).parents[1]
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

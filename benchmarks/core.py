@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from benchmarks.common import DEVICE, configured, meta_epoch, peak_memory, seconds, show, sources
-from graphgym_mdgram.gym.layers import LAYERS
-from graphgym_mdgram.gym.methods import METHODS
+from graphgym_mdgram.gym.plugin.layers import LAYERS
+from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.transport.critic import has_bfloat16
 from tests import oracle
 

@@ -12,8 +12,10 @@ from torch_geometric.data import Data
 
 from benchmarks.common import process, seconds, show
 from graphgym_mdgram import LinkPredictor
-from graphgym_mdgram.data.generated import Recipe, generate
-from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.datasets.generated import Recipe, generate
+from graphgym_mdgram.graph.graph import Graph
+
+MDGRAM = "-m", "graphgym_mdgram.cli"
 
 
 def _timed(name: str, *arguments: object) -> float:
@@ -42,7 +44,7 @@ def _files(folder: Path, nodes: int) -> list[object]:
         pyarrow.csv.write_csv(pa.table(columns), folder / f"{name}.csv")
     show(f"({nodes:,} nodes, {graph.num_edges:,} edges, top degree {graph.degrees().max():,.0f})")
     files = [folder / "edges.csv", "--features", folder / "nodes.csv", "--out", folder / "out.csv"]
-    return ["mdgram_cli.py", "predict", *files]
+    return [*MDGRAM, "predict", *files]
 
 
 def runs() -> None:
@@ -68,12 +70,12 @@ def runs() -> None:
             out,
         )
         _timed("run/batch.py, the quick grid", "run/batch.py", f"{out}/c/base_grid_quick")
-        _timed("mdgram report", "mdgram_cli.py", "report", f"{out}/base_grid_quick")
+        _timed("mdgram report", *MDGRAM, "report", f"{out}/base_grid_quick")
 
 
 def predict() -> None:
     """``mdgram predict`` and the Python API, on 2,000 and 20,000 nodes."""
-    show("mdgram --help", f"{process([sys.executable, 'mdgram_cli.py', '--help'])[0]:.2f} s")
+    show("mdgram --help", f"{process([sys.executable, *MDGRAM, '--help'])[0]:.2f} s")
     for nodes in (2000, 20_000):
         with tempfile.TemporaryDirectory() as folder:
             _timed("mdgram predict --top 10", *_files(Path(folder), nodes), "--top", 10)

@@ -8,13 +8,13 @@ import torch
 
 from benchmarks.common import show
 from graphgym_mdgram import LinkPredictor
-from graphgym_mdgram.data import domains, folders
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.evaluation.meta_testing import AdaptSettings, meta_test
+from graphgym_mdgram.datasets import domains, folders
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.io.graphs import NamedGraph
 from graphgym_mdgram.methods.fine_tuning import Inputs
 from graphgym_mdgram.methods.mdgram import JointLearner, MDGram, MDGramSettings
 from graphgym_mdgram.nn.link import Parts
-from graphgym_mdgram.tables.graphs import NamedGraph
+from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
 from graphgym_mdgram.transport.diagnostics import exact_distances
 
 

@@ -1,5 +1,5 @@
 """``python -m graphgym_mdgram`` is ``run/main.py`` for an installed package."""
 
-from graphgym_mdgram.gym.runner import main
+from graphgym_mdgram.gym.run.runner import main
 
 main()

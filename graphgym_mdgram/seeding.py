@@ -12,6 +12,11 @@ def derive_seed(*keys: object) -> int:
     return int.from_bytes(digest) >> 1
 
 
+def generator_for(*keys: object, device: torch.device | str = "cpu") -> torch.Generator:
+    """The stream that ``keys`` name. On the CPU it draws what :func:`seeded` would."""
+    return torch.Generator(device).manual_seed(derive_seed(*keys))
+
+
 @contextmanager
 def seeded(*keys: object) -> Iterator[None]:
     """Run a block on the PyTorch random stream that ``keys`` name, then restore the caller's.

@@ -55,3 +55,7 @@ class Settings:
                 raise unknown(key, value, spec.metadata["choices"])
             if spec.metadata["limits"]:
                 check_limits(key, value, **spec.metadata["limits"])
+
+
+GROUPS: dict[str, type[Settings]] = {}
+"""Every config group by its name."""

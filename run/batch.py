@@ -1,6 +1,6 @@
 """Run a folder of configs: python run/batch.py DIR [--repeat N] [--jobs N] [--ray ADDRESS]"""
 
-from graphgym_mdgram.gym.batch import main
+from graphgym_mdgram.gym.batch.runner import main
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,6 @@
 """Retrain the packaged model: python run/pretrain.py DOMAINS_DIR [--out FILE]"""
 
-from graphgym_mdgram.gym.pretrain import main
+from graphgym_mdgram.gym.run.pretrain import main
 
 if __name__ == "__main__":
     main()

@@ -2,9 +2,9 @@
 
 from dataclasses import fields
 
-from graphgym_mdgram.gym.config import GROUPS
-from graphgym_mdgram.gym.methods import METHODS
 from graphgym_mdgram.methods.gradient import GradientMethod
+from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.settings import GROUPS
 
 INTRODUCTION = """# Config keys
 
@@ -44,7 +44,7 @@ def reference():
     gradient = [name for name, kind in METHODS.items() if issubclass(kind, GradientMethod)]
     baselines = [name for name in gradient if name != "mdgram"]
     text, shared = INTRODUCTION, {}
-    for name, group in GROUPS.items():
+    for name, group in sorted(GROUPS.items(), key=lambda item: item[0] in METHODS):
         if name not in baselines:
             specs = fields(group)
             text += table(

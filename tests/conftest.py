@@ -5,7 +5,7 @@ import torch
 from hypothesis import settings
 from torch_geometric.graphgym.config import cfg, set_cfg
 
-from graphgym_mdgram.gym.runner import run
+from graphgym_mdgram.gym.run.runner import run
 from tests.helpers import LEAN, ROOT, small_graph, write_domain
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True)

@@ -10,12 +10,12 @@ import pytest
 import scipy.sparse
 import torch
 
-from graphgym_mdgram.data.adjacency import scipy_adjacency
-from graphgym_mdgram.data.generated import Recipe, generate
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import canonical, to_keys
-from graphgym_mdgram.data.splits import make_source, make_target, random_parts
-from graphgym_mdgram.gym.methods import METHODS
+from graphgym_mdgram.datasets.generated import Recipe, generate
+from graphgym_mdgram.graph.adjacency import scipy_adjacency
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import canonical, to_keys
+from graphgym_mdgram.graph.splits import make_source, make_target, random_parts
+from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.nn.link import Parts
 
 ROOT = Path(__file__).parents[1]

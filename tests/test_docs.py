@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from torch_geometric.graphgym import register
 
-import mdgram_cli
-from graphgym_mdgram.gym.config import GROUPS
-from graphgym_mdgram.gym.methods import METHODS
+from graphgym_mdgram.cli.main import main
+from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.settings import GROUPS
 from tests.config_reference import reference
 from tests.helpers import ROOT, rows
 
@@ -29,7 +29,7 @@ def test_the_readme_takes_a_csv_to_predictions(tmp_path, monkeypatch):
     )
     for line in lines:
         if line.startswith("mdgram "):
-            mdgram_cli.main(shlex.split(line, comments=True)[1:])
+            main(shlex.split(line, comments=True)[1:])
     names = {}
     exec(blocks("README.md", "python")[0], names)
     assert list(pd.read_csv("links.csv").columns) == ["source", "target", "score"]

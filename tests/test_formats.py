@@ -5,14 +5,15 @@ import shutil
 import pytest
 
 from graphgym_mdgram import LinkPredictor
-from graphgym_mdgram.gym.checkpoint import load_checkpoint
-from graphgym_mdgram.gym.experiment import changed_keys, read_manifest
-from graphgym_mdgram.gym.loader import load_domains
-from graphgym_mdgram.gym.methods import build_method
-from graphgym_mdgram.gym.options import configure, read_yaml
-from graphgym_mdgram.gym.session import Session
+from graphgym_mdgram.gym.plugin.loader import load_domains
+from graphgym_mdgram.gym.plugin.methods import build_method
+from graphgym_mdgram.gym.plugin.session import Session
+from graphgym_mdgram.gym.run.experiment import changed_keys
+from graphgym_mdgram.gym.run.options import configure, read_yaml
+from graphgym_mdgram.io.checkpoint import load_checkpoint
 from graphgym_mdgram.report.page import write_report
 from graphgym_mdgram.report.runs import load_runs
+from graphgym_mdgram.results.manifest import read_manifest
 from tests.helpers import ROOT, rows
 
 STORED = ROOT / "tests" / "format1" / "mdgram"

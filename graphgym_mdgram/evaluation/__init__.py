@@ -1,1 +1,1 @@
-"""Metrics and the leave-one-domain-out protocol."""
+"""Metrics."""

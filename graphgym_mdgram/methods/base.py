@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from graphgym_mdgram.data.graph import Graph, Source
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.settings import Settings
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import DeepGraphInfomax
 
-from graphgym_mdgram.data.graph import Source
-from graphgym_mdgram.data.pairs import spread_sample
+from graphgym_mdgram.graph.pairs import spread_sample
+from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import MetaLearner
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.methods.gradient import Maml, PretrainSettings
@@ -33,6 +32,10 @@ class Infomax(Maml):
     method: DGI
 
     def __init__(self, method: DGI, sources: Sequence[Source]) -> None:
+        from torch_geometric.nn import (
+            DeepGraphInfomax,  # slow to import, and only training needs it
+        )
+
         super().__init__(method, sources)
         # The batched encoder runs outside; PyG supplies the discriminator and the loss.
         self.infomax = DeepGraphInfomax(method.settings.latent, nn.Identity(), None, None)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.pairs import NonEdges, spread_sample
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.graph.non_edges import NonEdges
+from graphgym_mdgram.graph.pairs import spread_sample
+from graphgym_mdgram.graph.spaces import Unordered
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.link import Examples
 
@@ -16,7 +18,7 @@ class PairSampler:
 
     def __init__(self, edges: Tensor, num_nodes: int, avoid: Tensor | None = None) -> None:
         self.edges = edges
-        self.non_edges = NonEdges(edges if avoid is None else avoid, num_nodes)
+        self.non_edges = NonEdges(edges if avoid is None else avoid, Unordered(num_nodes))
         if self.non_edges.size == 0 or edges.size(1) == 0:
             raise InputError("A graph needs at least one edge and one non-edge to learn from.")
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.methods.base import Adaptation, Scorer
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.nn.backbone import Weights

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from graphgym_mdgram.data.features import node_features
-from graphgym_mdgram.data.graph import Graph, Source
 from graphgym_mdgram.evaluation.metrics import mean_auc
+from graphgym_mdgram.graph.features import node_features
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.methods.fine_tuning import FineTuneSettings, FineTuning, Inputs

@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import csr, gcn_matrix, shared_neighbours, smooth
-from graphgym_mdgram.data.features import node_features
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import pair_products
+from graphgym_mdgram.graph.adjacency import csr, gcn_matrix, shared_neighbours, smooth
+from graphgym_mdgram.graph.features import node_features
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import pair_products
 from graphgym_mdgram.methods.base import Adaptation, Method, Scorer
 from graphgym_mdgram.settings import Settings, option
 

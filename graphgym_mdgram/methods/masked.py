@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.methods.episodes import PairSampler
 from graphgym_mdgram.nn.link import link_loss
 from graphgym_mdgram.settings import Settings, option

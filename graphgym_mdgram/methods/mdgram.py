@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from graphgym_mdgram.data.features import node_features
-from graphgym_mdgram.data.graph import Graph, Source
+from graphgym_mdgram.graph.features import node_features
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner
 from graphgym_mdgram.methods.fine_tuning import FineTuning, Inputs
 from graphgym_mdgram.methods.gradient import GradientMethod, Maml, MamlSettings

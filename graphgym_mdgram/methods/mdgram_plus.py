@@ -10,10 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.optim import Optimizer
 
-from graphgym_mdgram.data.generated import generate, random_recipe
-from graphgym_mdgram.data.graph import Graph, Source, to_device
-from graphgym_mdgram.data.pairs import count_pairs
+from graphgym_mdgram.datasets.generated import generate, random_recipe
 from graphgym_mdgram.evaluation.metrics import mean_auc
+from graphgym_mdgram.graph.graph import Graph, to_device
+from graphgym_mdgram.graph.pairs import count_pairs
+from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method, PerGraph
 from graphgym_mdgram.methods.episodes import PairSampler
 from graphgym_mdgram.nn.link import Parts

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from graphgym_mdgram.data.adjacency import scipy_adjacency
-from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.graph.adjacency import scipy_adjacency
+from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.methods.gradient import GradientMethod, PretrainSettings
 from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import GraphBatch

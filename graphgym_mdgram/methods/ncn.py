@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from graphgym_mdgram.data.adjacency import gcn_matrix, propagate, shared_neighbours
-from graphgym_mdgram.data.features import node_features
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import rows
+from graphgym_mdgram.graph.adjacency import gcn_matrix, propagate, shared_neighbours
+from graphgym_mdgram.graph.features import node_features
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import rows
 from graphgym_mdgram.methods.base import Adaptation, Method, PerGraph
 from graphgym_mdgram.methods.masked import MaskedFit, MaskedSettings
 from graphgym_mdgram.settings import option

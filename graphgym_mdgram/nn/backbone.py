@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
-from torch_geometric.data import Data
 
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.linear import affine
@@ -53,25 +51,3 @@ class BatchedGCN(Backbone):
         if film is not None:  # modulating the weights is the same, and far less work
             weight, bias = weight * film[0], torch.addcmul(film[1], bias, film[0])
         return affine(prepared, weight, bias.expand(batch.size, 1, -1))
-
-
-class PerTask(Backbone):
-    """Any GraphGym layer, which maps a ``Data`` to a ``Data``, run one task at a time."""
-
-    def __init__(self, layer: nn.Module) -> None:
-        super().__init__()
-        self.layer = layer
-        self._dims = {name: p.dim() for name, p in layer.named_parameters()}
-
-    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
-        rows = {
-            name: p.unbind() if p.dim() > self._dims[name] else [p] * batch.size
-            for name, p in self.layer.named_parameters()
-        }
-        outputs = []
-        for task, (x, graph) in enumerate(zip(batch.unpad(prepared), batch.graphs, strict=True)):
-            weights = {name: values[task] for name, values in rows.items()}
-            data = Data(x=x, edge_index=graph.edge_index)
-            outputs.append(functional_call(self.layer, weights, data).x)
-        out = batch.pad(outputs)
-        return out if film is None else torch.addcmul(film[1], out, film[0])

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import Csr, csr, gcn_matrix, propagate
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import rows
+from graphgym_mdgram.graph.adjacency import Csr, csr, gcn_matrix, propagate
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import rows
 
 CHUNK_NODES = {"cpu": 12_288, "cuda": 2**19}
 """Padded nodes in one batch. It bounds memory, and on a CPU keeps activations in the cache."""

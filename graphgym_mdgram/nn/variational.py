@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from graphgym_mdgram.data.pairs import rows
+from graphgym_mdgram.graph.pairs import rows
 from graphgym_mdgram.nn.batch import flat_pairs
 
 MAX_LOG_STD = 10.0

@@ -7,7 +7,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from graphgym_mdgram.data.pairs import pair_products
+from graphgym_mdgram.graph.pairs import pair_products
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film, Weights, task_weights
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.gating import Gated, Signature

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import matplotlib
 
-from graphgym_mdgram.atomic import atomic
 from graphgym_mdgram.errors import InputError, unknown
+from graphgym_mdgram.io.atomic import atomic
 from graphgym_mdgram.report.figures import STYLE, Plot, plots
 from graphgym_mdgram.report.runs import Run
 from graphgym_mdgram.report.sheet import Sheet

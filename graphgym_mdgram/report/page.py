@@ -8,11 +8,11 @@ from pathlib import Path
 
 import matplotlib
 
-from graphgym_mdgram.atomic import atomic, write_text
+from graphgym_mdgram.io.atomic import atomic, write_text
 from graphgym_mdgram.report.figures import STYLE, Plot, plots
 from graphgym_mdgram.report.runs import Run
-from graphgym_mdgram.report.stored import SUFFIX, write_archive
 from graphgym_mdgram.report.tables import sheets
+from graphgym_mdgram.results.archive import SUFFIX, write_archive
 
 
 def write_report(runs: list[Run], out: Path) -> Path:

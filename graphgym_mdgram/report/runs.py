@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgym_mdgram.gym.config import DOMAINS_FORMAT, GROUPS
-from graphgym_mdgram.gym.methods import METHODS
-from graphgym_mdgram.report.stored import Experiment, read_experiments
+from graphgym_mdgram.datasets.domains import DomainSettings
+from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.protocol.meta_testing import AdaptSettings
+from graphgym_mdgram.results.archive import Experiment, read_experiments
+from graphgym_mdgram.results.keys import DOMAINS_FORMAT
+from graphgym_mdgram.settings import GROUPS, Settings
 
 TITLES = {
     "mdgram_plus": "MD-Gram+",
@@ -149,7 +152,8 @@ def _assign_variants(runs: list[Run]) -> None:
         for key in run.config.keys() - _NO_VARIANT:
             seen[run.setting, key].add(repr(run.config[key]))
     varied = {key for (_, key), values in seen.items() if len(values) > 1}
-    defaults = {f"{g}.{f.name}": f.default for g, group in GROUPS.items() for f in fields(group)}
+    groups: list[type[Settings]] = [DomainSettings, AdaptSettings, *GROUPS.values()]
+    defaults = {f"{group.group}.{f.name}": f.default for group in groups for f in fields(group)}
     defaults["gnn.layer_type"] = "gcnconv"
     for run in runs:
         for key in sorted(varied & run.config.keys()):

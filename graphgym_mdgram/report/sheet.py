@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from graphgym_mdgram.tables.write import escape
+from graphgym_mdgram.io.write import escape
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"±": r"$\pm$", "†": r"$\dagger$", "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}"}

@@ -9,7 +9,7 @@ from graphgym_mdgram.report import paper
 from graphgym_mdgram.report.paired import paired_sheets
 from graphgym_mdgram.report.runs import Run, by_known
 from graphgym_mdgram.report.sheet import Cell, Sheet
-from graphgym_mdgram.report.stored import PAIRED_METRICS
+from graphgym_mdgram.results.archive import PAIRED_METRICS
 
 _METRICS = {
     "auc": "AUC after {} updates",

@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.graph import Graph
+from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.signals.base import Signals, affordable
 from graphgym_mdgram.signals.features import FeatureSignals
 from graphgym_mdgram.signals.manifold import ManifoldSignals

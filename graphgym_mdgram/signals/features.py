@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.linalg import vecdot
 
-from graphgym_mdgram.data.adjacency import gcn_matrix, product, smooth
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import rows, spread_sample
+from graphgym_mdgram.graph.adjacency import gcn_matrix, product, smooth
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import rows, spread_sample
 from graphgym_mdgram.signals.base import Columns, closeness, unit
 
 METRIC_EDGES = 50_000

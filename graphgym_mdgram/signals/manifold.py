@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.linalg import vecdot
 
-from graphgym_mdgram.data.adjacency import Csr, csr, smooth
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import both_ways, rows
+from graphgym_mdgram.graph.adjacency import Csr, csr, smooth
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import both_ways, rows
 from graphgym_mdgram.signals.base import Columns, closeness, unit
 from graphgym_mdgram.signals.features import FeatureSignals
 from graphgym_mdgram.signals.neighbours import nearest

@@ -5,9 +5,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import scipy_adjacency
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.sparse_rows import strongest, strongest_product
+from graphgym_mdgram.graph.adjacency import scipy_adjacency
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.signals.base import Columns
 
 NEIGHBOURS = 256

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.adjacency import Csr, csr, gcn_matrix, product, smooth
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import rows
+from graphgym_mdgram.graph.adjacency import Csr, csr, gcn_matrix, product, smooth
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import rows
 from graphgym_mdgram.signals.base import Columns, affordable, closeness, unit
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import NonEdges
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.signals.descriptors import END, WHOLE, Descriptors
 
 RIDGES = (0.02, 0.3)
@@ -38,7 +38,7 @@ def describe_graph(
     """
     order = torch.randperm(graph.num_edges, device=graph.device)
     size = min(math.ceil(graph.num_edges / folds), most)
-    non_edges, links, others = NonEdges(graph.edges, graph.num_nodes), [], []
+    non_edges, links, others = NonEdges(graph.edges, graph.space), [], []
     parts = order.split(size)[: max(1, round(most / size))]
     count = min(negatives * most // len(parts) + 1, non_edges.size)
     # The smooth signals barely notice very few edges, and building them is most of the work.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import spread_sample
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import spread_sample
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ import pytest
 import scipy.stats
 from torch_geometric.graphgym.utils.agg_runs import agg_batch, name_to_dict
 
-import mdgram_cli
+from graphgym_mdgram.cli import main as cli
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.gym import agg, batch, workers
-from graphgym_mdgram.gym.grid import generate, read_grid
-from graphgym_mdgram.gym.options import read_yaml, typed
-from graphgym_mdgram.gym.runner import run
+from graphgym_mdgram.gym.batch import agg, workers
+from graphgym_mdgram.gym.batch import runner as batch
+from graphgym_mdgram.gym.batch.grid import generate, read_grid
+from graphgym_mdgram.gym.run.options import read_yaml, typed
+from graphgym_mdgram.gym.run.runner import run
 from graphgym_mdgram.report.runs import load_runs
 from graphgym_mdgram.report.sheet import Cell, Sheet
 from graphgym_mdgram.report.tables import sheets
@@ -109,7 +110,7 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     agg.main(["--dir", str(results)])
     assert sorted(pd.read_csv(results / "agg/test_best.csv")["auc"]) == sorted(table["auc"])
 
-    mdgram_cli.main(["report", str(results), "--out", str(tmp_path / "report")])
+    cli.main(["report", str(results), "--out", str(tmp_path / "report")])
     page = (tmp_path / "report/index.html").read_text()
     assert "Incomplete: 1 of 6" in page and "MD-Gram without preprocess" in page
     assert not re.search(r'(src|href)="?(?!data:|#|")', page)

@@ -11,11 +11,11 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.errors import DivergedError, InputError
-from graphgym_mdgram.gym import plain
-from graphgym_mdgram.gym.heads import HEADS
-from graphgym_mdgram.gym.layers import LAYERS
-from graphgym_mdgram.gym.runner import run
-from graphgym_mdgram.gym.tu_loader import load_tu
+from graphgym_mdgram.gym.plugin.heads import HEADS
+from graphgym_mdgram.gym.plugin.layers import LAYERS
+from graphgym_mdgram.gym.plugin.tu_loader import load_tu
+from graphgym_mdgram.gym.run import plain
+from graphgym_mdgram.gym.run.runner import run
 from tests.helpers import ROOT, SHARED, figures, needs_real_data, rows, small_graph
 
 

@@ -16,10 +16,10 @@ from torch_geometric.graphgym.utils.device import auto_select_device
 from torch_geometric.nn import Linear
 
 from graphgym_mdgram import LinkPredictor
-from graphgym_mdgram.gym.layers import LAYERS
-from graphgym_mdgram.gym.methods import METHODS
-from graphgym_mdgram.gym.options import configure, read_yaml
-from graphgym_mdgram.gym.results import read_rows
+from graphgym_mdgram.gym.plugin.layers import LAYERS
+from graphgym_mdgram.gym.run.options import configure, read_yaml
+from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.results.rows import read_rows
 from tests.helpers import ROOT, figures, rows, small_graph, words
 
 ABLATIONS = "graph_generalization domain_transformation gnn_enhancement edge_vectors preprocess"

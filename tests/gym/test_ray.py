@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from graphgym_mdgram.gym import batch
-from graphgym_mdgram.gym.grid import generate
-from graphgym_mdgram.gym.runner import run
+from graphgym_mdgram.gym.batch import runner as batch
+from graphgym_mdgram.gym.batch.grid import generate
+from graphgym_mdgram.gym.run.runner import run
 from tests.helpers import ROOT, figures
 
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="Ray is not installed")

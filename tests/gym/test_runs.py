@@ -14,11 +14,11 @@ from filelock import FileLock
 from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.errors import DivergedError, InputError
-from graphgym_mdgram.gym import runner
-from graphgym_mdgram.gym.checkpoint import load_checkpoint
-from graphgym_mdgram.gym.options import available_cores, configure, read_overrides, read_yaml
-from graphgym_mdgram.gym.results import aggregate, read_rows, write_rows
-from graphgym_mdgram.gym.session import Session
+from graphgym_mdgram.gym.plugin.session import Session
+from graphgym_mdgram.gym.run import runner
+from graphgym_mdgram.gym.run.options import available_cores, configure, read_overrides, read_yaml
+from graphgym_mdgram.io.checkpoint import load_checkpoint
+from graphgym_mdgram.results.rows import aggregate, read_rows, write_rows
 from tests.helpers import ROOT, figures, rows, small_graph, words, write_domain
 
 CONFIG = ROOT / "configs" / "mdgram.yaml"

@@ -8,12 +8,13 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch_geometric.utils import stochastic_blockmodel_graph
 
-from graphgym_mdgram.data.graph import Graph, HeldOut, to_device
-from graphgym_mdgram.data.pairs import canonical
-from graphgym_mdgram.evaluation.meta_testing import AdaptSettings, meta_test
-from graphgym_mdgram.gym.methods import METHODS
+from graphgym_mdgram.graph.graph import Graph, to_device
+from graphgym_mdgram.graph.pairs import canonical
+from graphgym_mdgram.graph.tasks import HeldOut
 from graphgym_mdgram.methods.gradient import GradientMethod
 from graphgym_mdgram.methods.heuristic import HEURISTICS
+from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
 from tests.helpers import build, random_graph, small_graph, small_sources, source_of, target_of
 
 GRADIENT = [name for name, kind in METHODS.items() if issubclass(kind, GradientMethod)]

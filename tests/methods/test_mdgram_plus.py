@@ -6,15 +6,16 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import NonEdges, canonical
-from graphgym_mdgram.evaluation.meta_testing import AdaptSettings, meta_test
 from graphgym_mdgram.evaluation.metrics import auc
-from graphgym_mdgram.gym.methods import restore_method
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.non_edges import NonEdges
+from graphgym_mdgram.graph.pairs import canonical
+from graphgym_mdgram.gym.plugin.methods import restore_method
+from graphgym_mdgram.io.model_file import read_model
 from graphgym_mdgram.methods.heuristic import HEURISTICS
-from graphgym_mdgram.model_file import read_model
 from graphgym_mdgram.nn.pair_network import PairNetwork
-from graphgym_mdgram.predictor import PRETRAINED
+from graphgym_mdgram.predict.predictor import PRETRAINED
+from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
 from graphgym_mdgram.signals import neighbours, support
 from graphgym_mdgram.signals.descriptors import END, GROUPS, WHOLE, Descriptors
 from tests.helpers import small_graph, target_of
@@ -52,7 +53,7 @@ def test_it_keeps_up_with_every_heuristic(method, traits, known):
 
 def test_the_order_of_a_pair_does_not_matter(method):
     graph = small_graph()
-    pairs, adaptation = NonEdges(graph.edges, 120).sample(99), method.adapt([graph])
+    pairs, adaptation = NonEdges(graph.edges, graph.space).sample(99), method.adapt([graph])
     assert torch.equal(adaptation.scorer([pairs])()[0], adaptation.scorer([pairs.flip(0)])()[0])
 
 
@@ -70,7 +71,7 @@ def test_reordering_nodes_and_columns_keeps_the_accuracy(method):
 @pytest.mark.parametrize("group", GROUPS)
 def test_each_group_fills_its_own_columns_even_without_edges(group):
     graph = small_graph()
-    rows = Descriptors(graph, [group])(NonEdges(graph.edges, 120).sample(500))
+    rows = Descriptors(graph, [group])(NonEdges(graph.edges, graph.space).sample(500))
     assert rows.shape == (500, WHOLE + 2 * END)
     assert (rows != 0).any(0).sum() in range(GROUPS[group][0] + 2 * GROUPS[group][1] - 2, 40)
     assert Descriptors(graph.with_edges(graph.edges[:, :0]), [group])(graph.edges).isfinite().all()

@@ -7,8 +7,10 @@ import torch
 from torch_geometric.nn import SimpleConv
 from torch_geometric.utils import k_hop_subgraph
 
-from graphgym_mdgram.data.graph import Graph
-from graphgym_mdgram.data.pairs import NonEdges, canonical
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.non_edges import NonEdges
+from graphgym_mdgram.graph.pairs import canonical
+from graphgym_mdgram.graph.spaces import Unordered
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.methods.heuristic import HEURISTICS
 from graphgym_mdgram.methods.mvg_meta import diffusion_spectrum
@@ -19,7 +21,7 @@ from tests.helpers import build, keys, small_graph, small_sources
 
 KARATE = nx.Graph(nx.karate_club_graph().edges())
 CLUB = Graph(34, canonical(torch.tensor(list(KARATE.edges())).T))
-PAIRS = NonEdges(CLUB.edges, 34).at(torch.arange(0, 480, 7))
+PAIRS = NonEdges(CLUB.edges, Unordered(34)).at(torch.arange(0, 480, 7))
 
 
 def two_graphs(network):

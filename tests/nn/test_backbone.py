@@ -3,10 +3,11 @@ import torch
 from torch.func import functional_call
 from torch_geometric.graphgym.models.layer import GCNConv, LayerConfig
 
-from graphgym_mdgram.data.adjacency import gcn_matrix, propagate
-from graphgym_mdgram.nn.backbone import BatchedGCN, PerTask
+from graphgym_mdgram.graph.adjacency import gcn_matrix, propagate
+from graphgym_mdgram.nn.backbone import BatchedGCN
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Parts, link_loss
+from graphgym_mdgram.nn.per_task import PerTask
 from graphgym_mdgram.nn.transform import autoencode
 from graphgym_mdgram.nn.vgae import VGAE
 from tests.helpers import small_graph

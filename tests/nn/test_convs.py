@@ -5,7 +5,7 @@ import torch
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.utils import to_dense_adj
 
-from graphgym_mdgram.gym.layers import LAYERS
+from graphgym_mdgram.gym.plugin.layers import LAYERS
 from graphgym_mdgram.nn.convs import sample_neighbours
 from tests.helpers import keys, small_graph
 

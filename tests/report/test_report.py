@@ -7,11 +7,11 @@ import shutil
 import pytest
 import scipy.stats
 
-import mdgram_cli
+from graphgym_mdgram.cli import main as cli
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.report import stored
 from graphgym_mdgram.report.runs import load_runs
 from graphgym_mdgram.report.tables import sheets
+from graphgym_mdgram.results import archive as stored
 from tests.helpers import ROOT, rows
 
 FOLDER = ROOT / "tests/format1"
@@ -25,7 +25,7 @@ def archive(tmp_path):
 
 
 def fill(archive, page):
-    mdgram_cli.main(["report", str(archive), "--into", str(page)])
+    cli.main(["report", str(archive), "--into", str(page)])
 
 
 def test_an_archive_holds_what_the_folders_do_and_no_path(launch, tmp_path):

@@ -1,0 +1,26 @@
+"""The arguments of the commands that fit a model."""
+
+import argparse
+from pathlib import Path
+
+from graphgym_mdgram.cli.arguments.graph import add_graph
+from graphgym_mdgram.cli.arguments.values import at_least, existing_file
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "edges", type=existing_file, metavar="EDGES", help="CSV, TSV, Parquet, .npy, .npz"
+    )
+    parser.add_argument(
+        "--model", type=Path, help="a model from run/main.py (default: pretrained MD-Gram+)"
+    )
+    parser.add_argument(
+        "--updates", type=at_least(0), default=50, help="the most updates (default: 50)"
+    )
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="default: CUDA if there is one",
+    )
+    add_graph(parser)

@@ -1,1 +1,0 @@
-"""The subcommands of ``mdgram``; their arguments are in ``mdgram_cli``."""

@@ -1,1 +1,0 @@
-"""Graphs, domains, splits and negatives."""

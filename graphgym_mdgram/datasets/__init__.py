@@ -1,0 +1,1 @@
+"""Domains, benchmarks, downloads, generated graphs and sampling."""

@@ -1,0 +1,58 @@
+"""The paper's four domains, fetched from the authors' repository at a pinned commit."""
+
+import hashlib
+import http.client
+import json
+import urllib.request
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+
+from filelock import FileLock
+from tqdm import tqdm
+
+from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.io.atomic import atomic
+
+PAPER_URL = (
+    "https://raw.githubusercontent.com/lmingk/MD-Gram/f0620b25c1bfcc3c213e9f62947b98ebf1091877"
+)
+PAPER_HASHES: dict[str, dict[str, str]] = json.loads(
+    resources.files(__package__).joinpath("paper_hashes.json").read_text()
+)
+"""Domain, then file name, then the file's git blob SHA-1."""
+
+
+def git_blob_hash(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def download_domain(folder: Path, hashes: Mapping[str, str], base_url: str) -> None:
+    """Install the domain named as ``folder``, once every file matches its hash."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_name(f".{folder.name}.lock")):  # parallel runs fetch once
+            if folder.exists():
+                return
+            with atomic(folder) as draft:
+                draft.mkdir()
+                for name in tqdm(hashes, f"downloading {folder.name}", unit="file", disable=None):
+                    stage = "process" if name.startswith("split") else "original"
+                    url = f"{base_url.rstrip('/')}/meta_graph/{stage}/{folder.name}/{name}"
+                    (draft / name).write_bytes(_fetch(url, hashes[name]))
+    except OSError as error:
+        raise InputError(
+            f"Cannot install the domain '{folder.name}' in {folder.parent}: {error}. "
+            "Point dataset.dir at a folder that is writable, or that already has it."
+        ) from error
+
+
+def _fetch(url: str, expected: str) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            content = response.read()
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise InputError(f"Cannot download {url}: {error}. Nothing was installed.") from error
+    if git_blob_hash(content) != expected:
+        raise InputError(f"{url} does not match its published hash. Nothing was installed.")
+    return content

@@ -1,0 +1,100 @@
+"""Large graphs in OGB's and PyG's layouts, as arrays that may stay on disk."""
+
+import contextlib
+import struct
+import sys
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.csv
+import torch_geometric.datasets
+from torch_geometric.data import Data, Dataset
+
+from graphgym_mdgram.datasets.pickles import safe_loading
+from graphgym_mdgram.errors import InputError, reading, unknown
+
+_PLANETOID = ("Cora", "CiteSeer", "PubMed")
+
+
+class LargeGraph(NamedTuple):
+    """``edge_index [2, E]`` may repeat edges, and give them in one direction or both."""
+
+    num_nodes: int
+    edge_index: np.ndarray
+    x: np.ndarray | None
+
+
+def read_ogb(name: str, root: Path, scratch: Path) -> LargeGraph:
+    """Reads the raw files, since OGB's own loader holds the whole graph in memory."""
+    folder = root / name.replace("-", "_")
+    raw = next((path for path in (folder / "raw", root / "raw") if path.is_dir()), folder / "raw")
+    if (binary := raw / "data.npz").exists():
+        with reading(binary, "an OGB archive"), zipfile.ZipFile(binary) as archive:
+            featured = "node_feat.npy" in archive.namelist()
+            x = _mapped(archive, "node_feat.npy", scratch) if featured else None
+            size = int(_mapped(archive, "num_nodes_list.npy", scratch)[0])
+            return LargeGraph(size, _mapped(archive, "edge_index.npy", scratch), x)
+    if not (raw / "edge.csv.gz").exists():
+        raise InputError(
+            f"There is no edge.csv.gz or data.npz in {raw}. Download {name} from "
+            f"https://ogb.stanford.edu, and unpack it as {folder}."
+        )
+    features = raw / "node-feat.csv.gz"
+    x = _csv(features, np.float32, scratch) if features.exists() else None
+    size = int(_csv(raw / "num-node-list.csv.gz", np.int64, scratch)[0, 0])
+    return LargeGraph(size, _csv(raw / "edge.csv.gz", np.int64, scratch).T, x)
+
+
+def _mapped(archive: zipfile.ZipFile, member: str, scratch: Path) -> np.ndarray:
+    """Map a stored member in place; a compressed one is first unpacked into ``scratch``."""
+    info = archive.getinfo(member)
+    if info.compress_type != zipfile.ZIP_STORED:
+        return np.load(archive.extract(info, scratch), mmap_mode="r")
+    with Path(str(archive.filename)).open("rb") as file:
+        file.seek(info.header_offset + 26)  # the lengths of the member's name and extra field
+        file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
+        old = np.lib.format.read_magic(file) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, fortran, dtype = read(file)
+        if dtype.hasobject:
+            raise ValueError(f"{member} holds Python objects")
+        return np.memmap(file, dtype, "r", file.tell(), shape, "F" if fortran else "C")
+
+
+def _csv(path: Path, dtype: type, scratch: Path) -> np.ndarray:
+    """Stream a headerless table of numbers into a file, and map that."""
+    copy, options = (
+        scratch / f"{path.name}.bin",
+        pyarrow.csv.ReadOptions(autogenerate_column_names=True),
+    )
+    with reading(path, "a table of numbers"), copy.open("wb") as file:
+        names = pyarrow.csv.open_csv(path, options).schema.names
+        types = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, np.dtype(dtype).name))
+        for block in pyarrow.csv.open_csv(path, options, convert_options=types):
+            np.stack([column.to_numpy() for column in block.columns], axis=1).tofile(file)
+    return np.memmap(copy, dtype, "r").reshape(-1, len(names))
+
+
+def read_pyg(spec: str, root: Path) -> LargeGraph:
+    """``Class`` or ``Class:name`` of ``torch_geometric.datasets``, downloaded if missing."""
+    kind, *arguments = ("Planetoid", spec) if spec in _PLANETOID else spec.split(":")
+    classes = {
+        name: value
+        for name, value in vars(torch_geometric.datasets).items()
+        if isinstance(value, type) and issubclass(value, Dataset)
+    }
+    if kind not in classes:
+        raise unknown("file or dataset", spec, classes)
+    # A class that takes a name makes that folder itself.
+    folder = root if arguments or (root / "raw").is_dir() else root / kind
+    try:
+        with safe_loading(folder), contextlib.redirect_stdout(sys.stderr):
+            data = classes[kind](str(folder), *arguments)[0]
+    except (TypeError, AssertionError, ValueError) as error:
+        raise InputError(f"PyG cannot load {spec}: {error}. Write it as Class:name.") from error
+    if not isinstance(data, Data) or data.edge_index is None:
+        raise InputError(f"{spec} is not one homogeneous graph.")
+    x = None if data.x is None else data.x.to_dense().numpy()
+    return LargeGraph(data.num_nodes, data.edge_index.numpy(), x)

@@ -1,0 +1,1 @@
+"""Grids, tuning and the workers that run them."""

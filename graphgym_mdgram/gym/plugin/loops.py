@@ -1,0 +1,35 @@
+"""``train.mode meta``: our training loop."""
+
+import sys
+
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.model_builder import GraphGymModule
+from torch_geometric.graphgym.train import GraphGymDataModule
+from tqdm import tqdm
+
+from graphgym_mdgram.gym.plugin.any_network import AnyNetwork
+from graphgym_mdgram.gym.plugin.network import MethodNetwork
+from graphgym_mdgram.gym.plugin.session import Session
+
+
+@register.register_train("meta")
+def train_meta(model: GraphGymModule, datamodule: GraphGymDataModule) -> None:
+    ours = isinstance(model.model, MethodNetwork)
+    method = model.model.method if ours else AnyNetwork.from_config()
+    session = Session(method, datamodule.loaders[0].dataset.tasks)
+    if training := session.training:
+        with tqdm(
+            desc=f"seed {cfg.seed}",
+            total=cfg.optim.max_epoch,
+            initial=len(training.train_rows),
+            unit="epoch",
+            mininterval=0.1 if sys.stderr.isatty() else 10,
+            disable=cfg.print == "file",
+        ) as bar:
+            while not training.finished:
+                session.train_until(len(training.train_rows) + 1)
+                loss, val = training.train_rows[-1]["loss"], training.val_rows[-1]["auc"]
+                bar.set_postfix(loss=f"{loss:.3f}", source_auc=f"{val:.3f}", refresh=False)
+                bar.update()
+    session.write_stats()

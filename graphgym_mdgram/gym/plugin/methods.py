@@ -1,0 +1,81 @@
+"""Building the method that ``model.type`` names, from the config or from a saved model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import cfg
+
+from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.gym.plugin.config import overridden, read, stated
+from graphgym_mdgram.gym.plugin.parts import registered_parts
+from graphgym_mdgram.io.model_file import SavedModel
+from graphgym_mdgram.methods.base import Method
+from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.results.keys import BOOKKEEPING, flatten, under
+from graphgym_mdgram.seeding import seeded
+
+_PARTS = (
+    "model.loss_fun",
+    "dataset.node_encoder",
+    "dataset.node_encoder_name",
+    "gnn",
+    "gnn_layer",
+    "bn",
+)
+
+
+def build_method() -> Method[Any]:
+    method_type = METHODS[cfg.model.type]
+    with seeded(cfg.seed, "model"):
+        return method_type(read(method_type.settings_type), registered_parts())
+
+
+def model_config() -> dict[str, Any]:
+    """The keys that a saved model needs to be rebuilt."""
+    keys = ("model.type", cfg.model.type, *_PARTS)
+    return {key: value for key, value in stated().items() if under(key, keys)}
+
+
+def effective_config() -> dict[str, Any]:
+    """The keys that a run's results can depend on."""
+    unused = (*BOOKKEEPING, *(METHODS.keys() - {cfg.model.type}))
+    return {key: value for key, value in stated().items() if not under(key, unused)}
+
+
+def meta_training_config() -> dict[str, Any]:
+    """The keys that meta-training depends on, besides the source tasks themselves."""
+    unused = ["adapt", "domains"]
+    if cfg.model.type in METHODS:
+        specs = fields(METHODS[cfg.model.type].settings_type)
+        unused += [f"{cfg.model.type}.{f.name}" for f in specs if f.metadata["test_time"]]
+    return {
+        key: value for key, value in effective_config().items() if not under(key, tuple(unused))
+    }
+
+
+@contextmanager
+def config_of(model: SavedModel) -> Iterator[None]:
+    """GraphGym's layers read the global config, so a saved model runs under its own."""
+    missing = sorted(model.config.keys() - flatten(cfg).keys())
+    missing += [
+        model.config[key]
+        for key, names in (("model.type", METHODS), ("gnn.layer_type", register.layer_dict))
+        if model.config[key] not in names
+    ]
+    if missing:
+        raise InputError(f"The model needs '{missing[0]}'. Import the code that registers it.")
+    with overridden(model.config):
+        yield
+
+
+def restore_method(model: SavedModel) -> Method[Any]:
+    with config_of(model):
+        method = build_method()
+    try:
+        method.load_state_dict(model.weights)
+    except RuntimeError as error:
+        raise InputError(f"The model's weights do not fit its settings: {error}") from error
+    return method

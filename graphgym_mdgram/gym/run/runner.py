@@ -1,0 +1,112 @@
+"""``run/main.py``: GraphGym's flags, a dispatch on ``train.mode``, and a table of results."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch_geometric import seed_everything
+from torch_geometric.graphgym import register
+from torch_geometric.graphgym.config import cfg, get_fname
+from torch_geometric.graphgym.model_builder import GraphGymModule, create_model
+from torch_geometric.graphgym.train import GraphGymDataModule
+from torch_geometric.graphgym.utils.comp_budget import params_count
+
+from graphgym_mdgram.datasets.pickles import safe_loading
+from graphgym_mdgram.errors import InputError, exit_on_error
+from graphgym_mdgram.gym.plugin.config import overridden
+from graphgym_mdgram.gym.plugin.loader import DomainDataset
+from graphgym_mdgram.gym.run.experiment import open_experiment, write_config
+from graphgym_mdgram.gym.run.options import configure, read_overrides, read_yaml, select_device
+from graphgym_mdgram.gym.run.standard import train_standard
+from graphgym_mdgram.gym.run.summary import summary
+from graphgym_mdgram.results.rows import DONE, aggregate
+
+log = logging.getLogger(__name__)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description="Run one GraphGym config.")
+    parser.add_argument("--cfg", type=Path, required=True, help="the YAML config")
+    parser.add_argument("--repeat", type=positive, default=1, help="seeds to run, from `seed` on")
+    parser.add_argument("--mark_done", action="store_true", help="then rename CFG to CFG_done")
+    parser.add_argument("opts", nargs="*", metavar="KEY VALUE", help="config overrides")
+    args = parser.parse_intermixed_args(argv)
+    with exit_on_error():
+        run(args.cfg, args.repeat, read_overrides(args.opts))
+        if args.mark_done:
+            args.cfg.rename(f"{args.cfg}_done")
+
+
+def experiment_folder(config: Path) -> Path:
+    return Path(cfg.out_dir, get_fname(str(config)))
+
+
+def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = None) -> Path:
+    """Run ``repeat`` seeds of a config, and return the experiment's folder."""
+    configure(read_yaml(config) | dict(overrides or {}))
+    select_device()
+    torch.set_num_threads(cfg.num_threads)
+    folder, seeds = experiment_folder(config), list(range(cfg.seed, cfg.seed + repeat))
+    if config.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{config} lies in its own results folder. Choose another out_dir.")
+    first = _build()  # bad data or a bad model must fail before the folder is touched
+    dataset = first[1].loaders[0].dataset
+    data = dataset.tasks.digest() if isinstance(dataset, DomainDataset) else ""
+    screen = logging.NullHandler() if cfg.print == "file" else logging.StreamHandler(sys.stdout)
+    with _logging_to(screen), open_experiment(folder, seeds, data):
+        for seed in seeds:
+            if not (folder / str(seed) / DONE).exists():
+                with overridden({"seed": seed, "run_dir": str(folder / str(seed))}):
+                    _train(*(first if seed == seeds[0] else _build()))
+        log.info(summary(folder, aggregate(folder, cfg.round)))
+    return folder
+
+
+def _build() -> tuple[GraphGymModule, GraphGymDataModule]:
+    seed_everything(cfg.seed)
+    try:
+        pyg_files = cfg.dataset.format in ("PyG", "tu_split")
+        with safe_loading(Path(cfg.dataset.dir, cfg.dataset.name)) if pyg_files else nullcontext():
+            datamodule = GraphGymDataModule()
+        return create_model(), datamodule
+    except ValueError as error:  # GraphGym's way to refuse a dataset's name or format
+        raise InputError(str(error)) from error
+
+
+def _train(model: GraphGymModule, datamodule: GraphGymDataModule) -> None:
+    folder = Path(cfg.run_dir)
+    write_config(folder)
+    cfg.params = params_count(model)
+    loop = train_standard if cfg.train.mode == "standard" else register.train_dict[cfg.train.mode]
+    quiet = cfg.print == "stdout"
+    with _logging_to(
+        logging.NullHandler() if quiet else logging.FileHandler(folder / "logging.log")
+    ):
+        loop(model, datamodule)
+    (folder / DONE).touch()
+
+
+@contextmanager
+def _logging_to(handler: logging.Handler) -> Iterator[None]:
+    root, level = logging.getLogger(), logging.getLogger().level
+    for name in ("lightning.pytorch", "lightning.fabric", "faiss"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    root.addHandler(handler)
+    root.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        root.setLevel(level)
+        root.removeHandler(handler)
+        handler.close()

@@ -1,0 +1,1 @@
+"""Files and Python objects to a named graph; feature encoders; versioned, atomic stores."""

@@ -1,0 +1,1 @@
+"""Predicting the links of one's own graph."""

@@ -1,0 +1,1 @@
+"""Meta-training with selection and resuming, and meta-testing."""

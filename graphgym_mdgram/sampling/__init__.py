@@ -1,1 +1,0 @@
-"""Cutting a domain folder from a large graph."""

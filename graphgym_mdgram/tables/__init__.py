@@ -1,1 +1,0 @@
-"""Edge lists, node tables and pair lists as people have them."""

@@ -1,0 +1,84 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+
+from graphgym_mdgram import LinkPredictor
+from graphgym_mdgram.cli.main import main
+from graphgym_mdgram.gym.run import pretrain
+from graphgym_mdgram.io.model_file import read_model
+from tests.helpers import python, small_graph
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph, names = small_graph(), pd.Index(["=1+1", "007", "NA", *(f"n{i}" for i in range(117))])
+    source, target = (names[end] for end in graph.edges.numpy())
+    pd.DataFrame({"source": source, "target": target}).to_csv("edges.csv", index=False)
+    pd.DataFrame(graph.x.numpy(), names.rename("id")).to_csv("nodes.csv")
+
+
+def read(source):
+    return pd.read_csv(source, dtype={"source": str, "target": str}, keep_default_na=False)
+
+
+def test_top_links_equal_the_apis_and_only_csv_is_escaped(capfd):
+    main(["predict", "edges.csv", "--features", "nodes.csv", "--top", "3"])
+    main(["predict", "edges.csv", "--features", "nodes.csv", "--top", "3", "--out", "o.parquet"])
+    shown, expected = capfd.readouterr(), LinkPredictor().fit("edges.csv", "nodes.csv").top_k(3)
+    assert shown.err.startswith("120 nodes,")
+    pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), expected)
+    restored = read(io.StringIO(shown.out)).replace("'=1+1", "=1+1")
+    assert "\n'=1+1," in shown.out
+    pd.testing.assert_frame_equal(restored, expected, check_dtype=False)
+
+
+def test_pairs_get_one_row_each_in_order_and_our_output_reads_back(tmp_path):
+    (tmp_path / "pairs.txt").write_text("n9 NA\n007 =1+1\nNA n9\n")
+    main(["predict", "edges.csv", "--pairs", "pairs.txt", "--out", "a.csv"])
+    main(["predict", "edges.csv", "--pairs", "a.csv", "--out", "b.csv"])
+    links = read("b.csv")
+    assert list(links["source"]) == ["n9", "007", "NA"] and links["score"][0] == links["score"][2]
+    assert links.equals(read("a.csv"))
+
+
+def test_nothing_is_overwritten_by_a_mistake(tmp_path):
+    before = (tmp_path / "edges.csv").read_text()
+    (tmp_path / "link.csv").symlink_to("edges.csv")
+    with pytest.raises(SystemExit, match="also an input"):
+        main(["predict", "edges.csv", "--out", "link.csv"])
+    with pytest.raises(SystemExit, match="Did you mean 'target'"):
+        main(["predict", "edges.csv", "--columns", "source,targt", "--out", "nodes.csv"])
+    assert (tmp_path / "edges.csv").read_text() == before and len(read("nodes.csv")) == 120
+
+
+def test_evaluate_sets_the_model_beside_the_heuristics(capsys):
+    main(["evaluate", "edges.csv", "--features", "nodes.csv", "--hide", "0.3", "--json"])
+    methods = json.loads(capsys.readouterr().out)["methods"]
+    assert (
+        0.85 < methods["model"]["auc"] < 0.995
+        and methods["model"]["auc"] > methods["degree"]["auc"]
+    )
+    main(["evaluate", "edges.csv"])
+    assert "the best heuristic" in (text := capsys.readouterr().out) and "cosine" not in text
+
+
+def test_pretraining_writes_a_model_that_predict_takes(domains, tmp_path):
+    lean = "optim.max_epoch 1 mdgram_plus.generated_tasks 1 mdgram_plus.resplits 0 domains.graphs 1"
+    pretrain.main(
+        [str(domains), "--exclude", "alpha+omega", "--out", "m.safetensors", *lean.split()]
+    )
+    main(["predict", "edges.csv", "--model", "m.safetensors", "--out", "o.csv"])
+    assert read_model(tmp_path / "m.safetensors").sources == ["bare", "gamma"]
+    assert (read("o.csv").groupby("source").size() == 10).all()
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["predict", "absent.csv"], ["predict", "edges.csv", "--top", "0"]]
+)
+def test_help_and_usage_errors_do_not_import_torch(arguments):
+    result = python("-X", "importtime", "-m", "graphgym_mdgram.cli", *arguments)
+    assert result.returncode == (0 if arguments == ["--help"] else 2)
+    assert "argparse" in result.stderr and "torch" not in result.stderr
