@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
@@ -17,19 +17,35 @@ _LIMITS = {
 
 
 def option(
-    default: Any, help: str, choices: Sequence[str] = (), test_time: bool = False, **limits: float
+    default: Any,
+    help: str,
+    choices: Sequence[str] = (),
+    test_time: bool = False,
+    formerly: Any = None,
+    **limits: float,
 ) -> Any:
     """A settings field. ``limits`` are any of ``at_least``, ``above``, ``at_most``, ``below``.
 
     A ``test_time`` option has no effect on meta-training, so runs that differ in it can share one.
+
+    ``formerly`` is the value that gives the behaviour from before the option existed, if the
+    default does not. Runs and models that were stored without the key get it.
     """
-    metadata = {"help": help, "choices": choices, "test_time": test_time, "limits": limits}
+    metadata = {
+        "help": help,
+        "choices": choices,
+        "test_time": test_time,
+        "formerly": formerly,
+        "limits": limits,
+    }
     return field(default=default, metadata=metadata)
 
 
-def redefault(parent: type["Settings"], name: str, default: Any) -> Any:
-    """An inherited option with another default."""
-    metadata = next(spec.metadata for spec in fields(parent) if spec.name == name)
+def redefault(parent: type["Settings"], name: str, default: Any, formerly: Any = None) -> Any:
+    """An inherited option with another default, and perhaps another former value."""
+    metadata = dict(next(spec.metadata for spec in fields(parent) if spec.name == name))
+    if formerly is not None:
+        metadata["formerly"] = formerly
     return field(default=default, metadata=metadata)
 
 
@@ -59,3 +75,20 @@ class Settings:
 
 GROUPS: dict[str, type[Settings]] = {}
 """Every config group by its name."""
+
+
+def with_former_values(
+    config: Mapping[str, Any], groups: Iterable[type[Settings]] | None = None
+) -> dict[str, Any]:
+    """A stored config by dotted keys, with the former value of each key that was added since.
+
+    ``groups`` are those to fill in. By default they are all that are registered: without GraphGym,
+    the methods' own.
+    """
+    filled = dict(config)
+    for settings_type in GROUPS.values() if groups is None else groups:
+        for spec in fields(settings_type):
+            former = spec.metadata["formerly"]
+            key = f"{settings_type.group}.{spec.name}"
+            filled.setdefault(key, spec.default if former is None else former)
+    return filled

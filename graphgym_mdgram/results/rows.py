@@ -8,6 +8,7 @@ from statistics import fmean
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import write_text
 from graphgym_mdgram.protocol.meta_training import Row
+from graphgym_mdgram.results.spread import Convention, spread
 
 SPLITS = ("train", "val", "test")
 DONE = "done"
@@ -69,6 +70,6 @@ def _mean(rows: list[Row]) -> Row:
     mean: Row = {"epoch": round(fmean(row["epoch"] for row in rows))}
     for key in (key for key in rows[0] if key != "epoch"):
         values = [row[key] for row in rows]
-        centre = fmean(values)
-        mean |= {key: centre, f"{key}_std": fmean((v - centre) ** 2 for v in values) ** 0.5}
+        mean[key] = fmean(values)
+        mean[f"{key}_std"] = spread(values, Convention.POPULATION)
     return mean
