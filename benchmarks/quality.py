@@ -1,16 +1,14 @@
 """Checks on real graphs that no result file shows. ``root`` is a folder of domains."""
 
-from collections import Counter
 from pathlib import Path
 
-import pandas as pd
 import torch
 
 from benchmarks.common import show
 from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.datasets import domains, folders
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.io.graphs import NamedGraph
+from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.methods.fine_tuning import Inputs
 from graphgym_mdgram.methods.mdgram import JointLearner, MDGram, MDGramSettings
 from graphgym_mdgram.nn.link import Parts
@@ -55,7 +53,7 @@ def retrieval(root: Path) -> None:
     """The share of the exhaustive top 10 that retrieval finds, for every tenth node."""
     for name in sorted(domains.local_domains(root)):
         graph = folders.read_graph(root / name, folders.graph_numbers(root / name)[-1])
-        named = NamedGraph(pd.RangeIndex(graph.num_nodes), graph, Counter())
+        named = NamedGraph.of(graph)
         predictor = LinkPredictor().fit(named)
         exact = predictor.top_k(10, range(0, graph.num_nodes, 10))  # so few get every pair
         found = exact.merge(predictor.top_k(10), on=["source", "target"])

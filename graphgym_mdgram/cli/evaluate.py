@@ -14,7 +14,7 @@ from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.evaluation.metrics import all_metrics, auc
 from graphgym_mdgram.graph.negatives import degree_matched_negatives, uniform_negatives
 from graphgym_mdgram.graph.tasks import HeldOut
-from graphgym_mdgram.io.graphs import NamedGraph
+from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.methods.heuristic import HEURISTICS
 from graphgym_mdgram.predict.predictor import LinkPredictor
 from graphgym_mdgram.seeding import seeded

@@ -2,22 +2,30 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import fields
 from pathlib import Path
 
-from graphgym_mdgram.io.graphs import NamedGraph, load_graph
-from graphgym_mdgram.io.table import Layout
+from graphgym_mdgram.io.load import load_graph
+from graphgym_mdgram.io.named import NamedGraph
+from graphgym_mdgram.io.options import ReadOptions
+
+
+def graph_options(args: Namespace) -> ReadOptions:
+    return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
+
+
+def pair_options(args: Namespace) -> ReadOptions:
+    """How to read a file of pairs."""
+    return ReadOptions(
+        columns=args.pairs_columns,
+        header=args.pairs_header,
+        delimiter=args.pairs_delimiter,
+        encoding=args.encoding,
+    )
 
 
 def read_graph(edges: Path, args: Namespace) -> NamedGraph:
     """Also prints the summary line, on standard error."""
-    chosen = None
-    if args.id_column or args.feature_columns:
-        chosen = [args.id_column or "1", *(args.feature_columns or [])]
-    named = load_graph(
-        edges,
-        args.features,
-        Layout(args.columns, args.header, args.delimiter),
-        Layout(chosen, args.features_header, args.features_delimiter),
-    )
+    named = load_graph(edges, args.features, args.target_features, graph_options(args))
     print(named.summary(), file=sys.stderr)
     return named

@@ -2,20 +2,20 @@
 
 from argparse import Namespace
 
-from graphgym_mdgram.cli.inputs import read_graph
-from graphgym_mdgram.io.table import Layout
+from graphgym_mdgram.cli.inputs import pair_options, read_graph
 from graphgym_mdgram.io.write import check_output, write_links
 from graphgym_mdgram.predict.predictor import LinkPredictor, check_top
 
 
 def run(args: Namespace) -> None:
     if args.out:
-        check_output(args.out, [args.edges, args.features, args.pairs, args.model])
+        check_output(
+            args.out, [args.edges, args.features, args.target_features, args.pairs, args.model]
+        )
     predictor = LinkPredictor(args.model, args.updates, args.seed, args.device)
     graph = read_graph(args.edges, args)
     if args.pairs:
-        layout = Layout(args.pairs_columns, args.pairs_header, args.pairs_delimiter)
-        pairs = graph.locate(args.pairs, layout)
+        pairs = graph.locate(args.pairs, pair_options(args))
         links = predictor.fit(graph).links(pairs, predictor.score_numbers(pairs))
     else:
         k = check_top(args.top or 10, len(graph.ids))

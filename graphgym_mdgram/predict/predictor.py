@@ -1,8 +1,6 @@
 """The Python API: adapt a meta-trained model to one graph, and predict its missing links."""
 
-import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,12 +13,14 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.errors import DivergedError, InputError, unknown
-from graphgym_mdgram.graph.graph import Graph, to_device
+from graphgym_mdgram.graph.graph import to_device
 from graphgym_mdgram.graph.pairs import contains, count_pairs, from_keys, to_keys
 from graphgym_mdgram.gym.plugin.methods import config_of, restore_method
-from graphgym_mdgram.io.graphs import NamedGraph, load_graph
+from graphgym_mdgram.io.load import load_graph
 from graphgym_mdgram.io.model_file import read_model, write_model
-from graphgym_mdgram.io.table import Layout
+from graphgym_mdgram.io.named import NamedGraph
+from graphgym_mdgram.io.options import ReadOptions
+from graphgym_mdgram.io.packing import pack, unpack
 from graphgym_mdgram.methods.base import Adaptation
 from graphgym_mdgram.predict.retrieval import top_links
 from graphgym_mdgram.seeding import seeded
@@ -76,6 +76,9 @@ class LinkPredictor:
         features: Any = None,
         columns: Sequence[str] | None = None,
         id_column: str | None = None,
+        *,
+        target_features: Any = None,
+        **options: Any,
     ) -> Self:
         """Adapt to a graph, forgetting any earlier one.
 
@@ -89,8 +92,8 @@ class LinkPredictor:
             id_column: The column of ``features`` that holds the node ids.
         """
         if not isinstance(graph, NamedGraph):
-            node_layout = Layout(None if id_column is None else [id_column])
-            graph = load_graph(graph, features, Layout(columns), node_layout)
+            reading = ReadOptions(columns=columns, id_column=id_column, **options)
+            graph = load_graph(graph, features, target_features, reading)
         if graph.graph.num_edges == 0:
             raise InputError("The graph has no edge between two different nodes to learn from.")
         if graph.graph.num_edges == count_pairs(graph.graph.num_nodes):
@@ -116,7 +119,7 @@ class LinkPredictor:
         It estimates the chance of a link if links and random non-links were equally common.
         A known edge scores 1, and a node with itself 0.
         """
-        return self.score_numbers(self.graph.locate(pairs, Layout(columns)))
+        return self.score_numbers(self.graph.locate(pairs, ReadOptions(columns=columns)))
 
     def score_numbers(self, pairs: Tensor) -> np.ndarray:
         """:meth:`score` for ``[2, P]`` positions in ``graph.ids``."""
@@ -131,7 +134,7 @@ class LinkPredictor:
         named, adaptation, _ = self._state()
         numbers = np.arange(len(named.ids))
         if nodes is not None:
-            numbers = named.locate([(node, node) for node in nodes])[0].numpy()
+            numbers = named.locate_nodes(nodes, "source").numpy()
         k = check_top(k, len(named.ids))
         with self._scope("retrieval"):
             pairs, logits = top_links(
@@ -146,19 +149,10 @@ class LinkPredictor:
     def save(self, path: PathLike) -> None:
         """Write the model and, once fitted, the graph with its ids and features."""
         options: dict[str, Any] = {"updates": self.updates, "seed": self.seed}
-        extras = {}
+        extras: dict[str, Tensor] = {}
         if self._fitted:
-            named = self.graph
-            try:
-                ids = json.dumps(named.ids.tolist()).encode()
-            except TypeError as error:
-                raise InputError(
-                    f"Only text, number and tuple ids can be saved: {error}"
-                ) from error
-            options["notes"] = named.notes
-            extras["ids"] = torch.frombuffer(bytearray(ids), dtype=torch.uint8)
-            extras["edges"] = named.graph.edges
-            extras |= {} if named.graph.x is None else {"x": named.graph.x}
+            header, extras = pack(self.graph)
+            options |= header
         write_model(Path(path), replace(self._model, options=options, extras=extras))
 
     @classmethod
@@ -170,10 +164,7 @@ class LinkPredictor:
         predictor.seed = options.get("seed", predictor.seed)
         if not extras:
             return predictor
-        values = [_hashable(value) for value in json.loads(extras["ids"].numpy().tobytes())]
-        ids = pd.Index(values, tupleize_cols=False)
-        graph = Graph(len(ids), extras["edges"], extras.get("x"))
-        return predictor.fit(NamedGraph(ids, graph, Counter(options["notes"])))
+        return predictor.fit(unpack(options, extras))
 
     def _state(self) -> tuple[NamedGraph, Adaptation, Tensor]:
         if self._fitted is None:
@@ -194,8 +185,3 @@ class LinkPredictor:
         if not logits.isfinite().all():
             raise DivergedError("The model's scores are not finite. Try fewer updates.")
         return logits
-
-
-def _hashable(value: Any) -> Any:
-    """JSON turns tuples into lists."""
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value

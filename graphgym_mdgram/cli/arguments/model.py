@@ -3,14 +3,12 @@
 import argparse
 from pathlib import Path
 
-from graphgym_mdgram.cli.arguments.graph import add_graph
-from graphgym_mdgram.cli.arguments.values import at_least, existing_file
+from graphgym_mdgram.cli.arguments.graph import EDGES_HELP, add_graph
+from graphgym_mdgram.cli.arguments.values import at_least, input_file
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "edges", type=existing_file, metavar="EDGES", help="CSV, TSV, Parquet, .npy, .npz"
-    )
+    parser.add_argument("edges", type=input_file, metavar="EDGES", help=EDGES_HELP)
     parser.add_argument(
         "--model", type=Path, help="a model from run/main.py (default: pretrained MD-Gram+)"
     )

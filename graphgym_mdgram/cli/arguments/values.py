@@ -26,5 +26,12 @@ def existing_file(text: str) -> Path:
     return Path(text)
 
 
+def input_file(text: str) -> Path:
+    """A file, a pipe, or ``-`` for standard input."""
+    if text != "-" and (not Path(text).exists() or Path(text).is_dir()):
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return Path(text)
+
+
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
