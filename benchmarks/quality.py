@@ -9,7 +9,7 @@ from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.datasets import domains, folders
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.io.named import NamedGraph
-from graphgym_mdgram.methods.fine_tuning import Inputs
+from graphgym_mdgram.methods.inputs import Inputs
 from graphgym_mdgram.methods.mdgram import JointLearner, MDGram, MDGramSettings
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.methods.base import Adaptation, Scorer
 from graphgym_mdgram.methods.episodes import EpisodeSampler
+from graphgym_mdgram.methods.inputs import Inputs
+from graphgym_mdgram.nn.autoencoder import ENCODERS
 from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Examples, LinkNetwork
@@ -19,6 +21,12 @@ from graphgym_mdgram.settings import Settings, option
 @dataclass(frozen=True)
 class FineTuneSettings(Settings):
     dim: int = option(256, "Width d of the common feature space.", at_least=1)
+    autoencoder: str = option(
+        "linear_scaled",
+        "What brings features to that width where there is no phi: linear in closed form, or "
+        "trained with a ReLU. `_scaled` centres and scales the codes, which the paper does not.",
+        choices=tuple(ENCODERS),
+    )
     latent: int = option(16, "Width of a node's code.", at_least=1)
     finetune_lr: float = option(0.01, "Adam's rate on the target.", test_time=True, above=0)
     finetune_edges: int = option(
@@ -27,17 +35,6 @@ class FineTuneSettings(Settings):
         test_time=True,
         at_least=1,
     )
-
-
-class Inputs(nn.Module):
-    """Each graph's features, through that graph's own map to the common width."""
-
-    def __init__(self, features: list[Tensor], maps: Iterable[nn.Module]) -> None:
-        super().__init__()
-        self.features, self.maps = features, nn.ModuleList(maps).to(features[0].device)
-
-    def forward(self) -> list[Tensor]:
-        return [transform(x) for transform, x in zip(self.maps, self.features, strict=True)]
 
 
 class FineTuning(Adaptation):

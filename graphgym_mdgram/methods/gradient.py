@@ -14,11 +14,12 @@ from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method
 from graphgym_mdgram.methods.episodes import EpisodeSampler
-from graphgym_mdgram.methods.fine_tuning import FineTuneSettings, FineTuning, Inputs
+from graphgym_mdgram.methods.fine_tuning import FineTuneSettings, FineTuning
+from graphgym_mdgram.methods.inputs import FixedInputs, Inputs
+from graphgym_mdgram.nn.autoencoder import ENCODERS
 from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Examples, LinkNetwork
-from graphgym_mdgram.nn.transform import autoencode
 from graphgym_mdgram.settings import option, redefault
 
 
@@ -85,8 +86,9 @@ class GradientMethod(Method[S]):
 
     def inputs(self, graphs: Sequence[Graph]) -> Inputs:
         """By default, an autoencoder equalises the feature widths."""
-        codes = [autoencode(node_features(graph), self.settings.dim) for graph in graphs]
-        return Inputs(codes, (nn.Identity() for _ in graphs))
+        features = [node_features(graph) for graph in graphs]
+        fit_encoder = ENCODERS[self.settings.autoencoder]
+        return FixedInputs(features, [fit_encoder(x, self.settings.dim) for x in features])
 
     def meta_learner(self, sources: Sequence[Source]) -> MetaLearner | None:
         return Maml(self, sources) if isinstance(self.settings, PretrainSettings) else None

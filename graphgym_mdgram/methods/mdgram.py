@@ -11,8 +11,9 @@ from graphgym_mdgram.graph.features import node_features
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner
-from graphgym_mdgram.methods.fine_tuning import FineTuning, Inputs
+from graphgym_mdgram.methods.fine_tuning import FineTuning
 from graphgym_mdgram.methods.gradient import GradientMethod, Maml, MamlSettings
+from graphgym_mdgram.methods.inputs import Inputs
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.transform import UnitCloud
 from graphgym_mdgram.nn.vgae import VGAE

@@ -28,15 +28,3 @@ class UnitCloud(nn.Module):
     def forward(self, z: Tensor) -> Tensor:
         z = z - z.mean(0)
         return z * (torch.dot(z.flatten(), z.flatten()) / z.numel() + 1e-12).rsqrt()
-
-
-def autoencode(x: Tensor, width: int) -> Tensor:
-    """The codes of the best linear autoencoder for centred ``x``, at unit mean variance.
-
-    Its optimum has a closed form: the leading principal subspace, in any basis. No information
-    is lost when ``width`` is at least that of ``x``. The basis is random, as training leaves it.
-    """
-    kept = min(width, x.size(1))
-    components = torch.linalg.eigh(x.T @ x).eigenvectors[:, -kept:]
-    basis = nn.init.orthogonal_(x.new_empty(kept, width))
-    return UnitCloud()(x @ (components @ basis))

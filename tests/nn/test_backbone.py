@@ -8,7 +8,6 @@ from graphgym_mdgram.nn.backbone import BatchedGCN
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Parts, link_loss
 from graphgym_mdgram.nn.per_task import PerTask
-from graphgym_mdgram.nn.transform import autoencode
 from graphgym_mdgram.nn.vgae import VGAE
 from tests.helpers import small_graph
 
@@ -43,17 +42,6 @@ def test_the_loss_is_finite_at_logits_of_100():
     loss = link_loss(logits, torch.tensor([1.0, 0.0]))
     assert loss.item() == pytest.approx(200)
     assert torch.autograd.grad(loss, logits)[0].tolist() == [-1, 1]
-
-
-def test_the_autoencoder_is_lossless_when_wide_and_optimal_when_narrow():
-    x = small_graph().x
-
-    def error(codes):
-        return (x - codes @ torch.linalg.pinv(codes, rtol=1e-5) @ x).square().sum().item()
-
-    assert error(autoencode(x, 16)) < 1e-4
-    best = torch.linalg.svdvals(x)[4:].square().sum().item()
-    assert error(autoencode(x, 4)) == pytest.approx(best, rel=1e-3)
 
 
 @pytest.mark.parametrize(("per_layer", "graphs"), [(False, 1), (True, 2)])
