@@ -12,6 +12,7 @@ from torch_geometric.graphgym.utils.agg_runs import agg_batch
 
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.io.atomic import write_text
+from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 from graphgym_mdgram.results.rows import read_rows
 
 
@@ -38,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Collect a grid's results in CSV tables.")
     parser.add_argument("--dir", type=Path, required=True, help="the grid's results folder")
     parser.add_argument("--metric", default="auto", help="what the *_bestepoch.csv tables maximise")
+    add_plugin_argument(parser)
     args = parser.parse_args(argv)
     with exit_on_error():
+        load_plugins(args.plugin)
         print(*aggregate_batch(args.dir, args.metric), sep="\n")

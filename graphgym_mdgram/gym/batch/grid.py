@@ -13,6 +13,7 @@ from torch_geometric.graphgym.config import cfg
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.run.options import configure, read_overrides, read_yaml, typed
 from graphgym_mdgram.io.atomic import write_text
+from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 from graphgym_mdgram.results.keys import nest
 
 MAX_CONFIGS = 10_000
@@ -98,7 +99,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--grid", type=Path, required=True, help="lines of KEY ALIAS [VALUES]")
     parser.add_argument("--out_dir", type=Path, default="configs", help="parent of the new folder")
     parser.add_argument("opts", nargs="*", metavar="KEY VALUE", help="overrides of the base")
+    add_plugin_argument(parser)
     args = parser.parse_intermixed_args(argv)
     with exit_on_error():
+        load_plugins(args.plugin)
         paths = generate(args.config, args.grid, args.out_dir, read_overrides(args.opts))
         print(f"{len(paths)} configs in {paths[0].parent}")

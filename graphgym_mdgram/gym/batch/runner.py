@@ -18,6 +18,7 @@ from graphgym_mdgram.gym.plugin.methods import meta_training_config
 from graphgym_mdgram.gym.run.experiment import changed_keys, write_manifest
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.gym.run.runner import experiment_folder, positive
+from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 from graphgym_mdgram.results.manifest import read_manifest
 from graphgym_mdgram.results.rows import finished_seeds
 
@@ -85,8 +86,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--jobs", type=positive, help="runs at a time (default: one a GPU, or one for four cores)"
     )
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster, or on `auto`")
+    add_plugin_argument(parser)
     args = parser.parse_args(argv)
     with exit_on_error():
+        load_plugins(args.plugin)
         failures = run_batch(args.dir, args.repeat, args.jobs, args.ray)
     if failures:
         listed = "".join(f"\n  {config}: {cause}" for config, cause in failures.items())

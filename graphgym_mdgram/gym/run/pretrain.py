@@ -11,6 +11,7 @@ from graphgym_mdgram.gym.run.options import read_overrides
 from graphgym_mdgram.gym.run.runner import run
 from graphgym_mdgram.io.atomic import write_text
 from graphgym_mdgram.io.model_file import read_model, write_model
+from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 from graphgym_mdgram.predict.predictor import PRETRAINED
 
 _CONFIG = """
@@ -32,8 +33,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--out", type=Path, default=PRETRAINED, help="default: the packaged file")
     parser.add_argument("opts", nargs="*", metavar="KEY VALUE", help="config overrides")
+    add_plugin_argument(parser)
     args = parser.parse_intermixed_args(argv)
     with exit_on_error(), tempfile.TemporaryDirectory() as scratch:
+        load_plugins(args.plugin)
         sources = sorted(set(local_domains(args.domains)) - set(args.exclude.split("+")))
         if not sources:
             raise InputError(f"There is no domain to train on in {args.domains}.")

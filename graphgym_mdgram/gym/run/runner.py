@@ -24,6 +24,7 @@ from graphgym_mdgram.gym.run.experiment import open_experiment, write_config
 from graphgym_mdgram.gym.run.options import configure, read_overrides, read_yaml, select_device
 from graphgym_mdgram.gym.run.standard import train_standard
 from graphgym_mdgram.gym.run.summary import summary
+from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 from graphgym_mdgram.results.rows import DONE, aggregate
 
 log = logging.getLogger(__name__)
@@ -41,8 +42,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--repeat", type=positive, default=1, help="seeds to run, from `seed` on")
     parser.add_argument("--mark_done", action="store_true", help="then rename CFG to CFG_done")
     parser.add_argument("opts", nargs="*", metavar="KEY VALUE", help="config overrides")
+    add_plugin_argument(parser)
     args = parser.parse_intermixed_args(argv)
     with exit_on_error():
+        load_plugins(args.plugin)
         run(args.cfg, args.repeat, read_overrides(args.opts))
         if args.mark_done:
             args.cfg.rename(f"{args.cfg}_done")
