@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from graphgym_mdgram.cli.inputs import read_graph
-from graphgym_mdgram.datasets.sources import LargeGraph, read_ogb, read_pyg
+from graphgym_mdgram.datasets.sources import LargeGraph, read_musae, read_ogb, read_pyg
 from graphgym_mdgram.datasets.walks import Neighbours
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import atomic
@@ -46,6 +46,8 @@ def _read(args: Namespace, scratch: Path) -> tuple[LargeGraph, np.ndarray | None
         raise InputError(f"--features goes with an edge file, and there is no file {args.source}.")
     if args.source.startswith(("ogbn-", "ogbl-")):
         return read_ogb(args.source, args.root, scratch), None
+    if args.source.startswith("MUSAE:"):
+        return read_musae(args.source.removeprefix("MUSAE:"), args.root), None
     return read_pyg(args.source, args.root), None
 
 

@@ -1,18 +1,30 @@
-"""The paper's four domains, fetched from the authors' repository at a pinned commit."""
+"""Downloads that retry, and the paper's four domains from its repository at a pinned commit."""
 
 import hashlib
 import http.client
 import json
+import logging
+import time
+import urllib.error
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
 from importlib import resources
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 from tqdm import tqdm
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import atomic
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+RETRY_SECONDS = (1, 3, 9)
+"""The wait before each further attempt."""
 
 PAPER_URL = (
     "https://raw.githubusercontent.com/lmingk/MD-Gram/f0620b25c1bfcc3c213e9f62947b98ebf1091877"
@@ -21,6 +33,27 @@ PAPER_HASHES: dict[str, dict[str, str]] = json.loads(
     resources.files(__package__).joinpath("paper_hashes.json").read_text()
 )
 """Domain, then file name, then the file's git blob SHA-1."""
+
+
+def retrying(fetch: Callable[[], T], errors: tuple[type[Exception], ...]) -> T:
+    """Call ``fetch`` again after any of ``errors``, unless the server's refusal is final."""
+    for seconds in RETRY_SECONDS:
+        try:
+            return fetch()
+        except errors as error:
+            if _is_final(error):
+                raise
+            log.warning("The download failed (%s). Trying again in %s s.", error, seconds)
+            time.sleep(seconds)
+    return fetch()
+
+
+def _is_final(error: Exception) -> bool:
+    return (
+        isinstance(error, urllib.error.HTTPError)
+        and error.code < HTTPStatus.INTERNAL_SERVER_ERROR
+        and error.code not in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+    )
 
 
 def git_blob_hash(content: bytes) -> str:
@@ -48,9 +81,12 @@ def download_domain(folder: Path, hashes: Mapping[str, str], base_url: str) -> N
 
 
 def _fetch(url: str, expected: str) -> bytes:
-    try:
+    def read() -> bytes:
         with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read()
+            return response.read()
+
+    try:
+        content = retrying(read, (OSError, http.client.HTTPException))
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise InputError(f"Cannot download {url}: {error}. Nothing was installed.") from error
     if git_blob_hash(content) != expected:

@@ -1,47 +1,73 @@
-"""Letting PyG load a dataset without running code from its files."""
+"""Letting PyG load a dataset without running code from its files.
 
-import os
+PyG's datasets unpickle what they have just downloaded, through ``pickle``, NumPy, pandas and
+PyTorch. Every one of those asks Python for the classes that a file names, which raises an audit
+event (PEP 578). Refusing there covers any reader, and any file whenever it arrived.
+"""
+
 import pickle
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+from graphgym_mdgram.environment import environment
 from graphgym_mdgram.errors import InputError
 
+_BUILTINS = {"dict", "frozenset", "list", "object", "set"}
+_SPARSE = {"coo", "csc", "csr"}
 _HARMLESS = {
-    "builtins": {"list", "object"},
-    "__builtin__": {"list", "object"},
-    "collections": {"defaultdict"},
+    "builtins": _BUILTINS,
+    "__builtin__": _BUILTINS,
+    "_codecs": {"encode"},  # how protocol 2 stores bytes
+    "collections": {"OrderedDict", "defaultdict"},
     "copy_reg": {"_reconstructor"},
+    "copyreg": {"_reconstructor"},
     "numpy": {"dtype", "ndarray"},
-    "numpy.core.multiarray": {"_reconstruct"},
-    "numpy._core.multiarray": {"_reconstruct"},
-    "scipy.sparse.csr": {"csr_matrix"},
-    "scipy.sparse._csr": {"csr_matrix"},
+    "numpy.core.multiarray": {"_reconstruct", "scalar"},
+    "numpy._core.multiarray": {"_reconstruct", "scalar"},
+    "numpy.core.numeric": {"_frombuffer"},
+    "numpy._core.numeric": {"_frombuffer"},
+    **{f"scipy.sparse.{kind}": {f"{kind}_matrix"} for kind in _SPARSE},
+    **{f"scipy.sparse._{kind}": {f"{kind}_matrix"} for kind in _SPARSE},
 }
+"""The names that containers and arrays are rebuilt from, by module."""
+
+_guarded = ContextVar("guarded", default=False)
 
 
-class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+def _refuse_code(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "pickle.find_class" and _guarded.get():
+        module, name = arguments
         if name not in _HARMLESS.get(module, ()):
             raise pickle.UnpicklingError(f"it refers to {module}.{name}")
-        return super().find_class(module, name)
+    elif event == "exec" and _guarded.get():  # some of PyG's datasets parse text with eval()
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if caller.startswith("torch_geometric.datasets."):
+            raise pickle.UnpicklingError(f"{caller} would run its text as Python")
+
+
+@cache
+def _install_guard() -> None:
+    """Python cannot remove an audit hook, so there is one, and it is idle outside the block."""
+    sys.addaudithook(_refuse_code)
 
 
 @contextmanager
 def safe_loading(folder: Path) -> Iterator[None]:
-    """Vet Planetoid's raw pickles under ``folder``, and keep ``torch.load`` to tensors."""
-    for path in folder.glob("**/raw/ind.*"):
-        if path.suffix != ".index":
-            try:
-                with path.open("rb") as file:
-                    _ArraysOnly(file, encoding="latin1").load()
-            except (pickle.UnpicklingError, EOFError) as error:
-                raise InputError(f"{path} is not a plain Planetoid file: {error}.") from error
+    """In this block, files can hold containers, arrays and tensors, and nothing else."""
+    _install_guard()
+    token = _guarded.set(True)
     try:
-        with patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1"):
+        with environment({"TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1"}):
             yield
-    except pickle.UnpicklingError as error:
-        raise InputError(f"Delete the processed files in {folder}: {error}") from error
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise InputError(
+            f"A file in {folder} is not plain data: {error.__cause__ or error}. "
+            "Nothing in it was run. Delete the dataset's files to fetch them again."
+        ) from error
+    finally:
+        _guarded.reset(token)

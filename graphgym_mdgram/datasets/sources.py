@@ -1,6 +1,7 @@
-"""Large graphs in OGB's and PyG's layouts, as arrays that may stay on disk."""
+"""Large graphs in OGB's, MUSAE's and PyG's layouts, as arrays that may stay on disk."""
 
 import contextlib
+import json
 import struct
 import sys
 import zipfile
@@ -10,12 +11,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.csv
 import torch_geometric.datasets
+from sklearn.preprocessing import MultiLabelBinarizer
 from torch_geometric.data import Data, Dataset
+from torch_geometric.data.dataset import overrides_method
 
+from graphgym_mdgram.datasets.download import retrying
 from graphgym_mdgram.datasets.pickles import safe_loading
 from graphgym_mdgram.errors import InputError, reading, unknown
 
 _PLANETOID = ("Cora", "CiteSeer", "PubMed")
+_HETEROGENEOUS_OGB = ("ogbl-biokg", "ogbn-mag")
+_MUSAE = "https://github.com/benedekrozemberczki/MUSAE"
 
 
 class LargeGraph(NamedTuple):
@@ -28,6 +34,8 @@ class LargeGraph(NamedTuple):
 
 def read_ogb(name: str, root: Path, scratch: Path) -> LargeGraph:
     """Reads the raw files, since OGB's own loader holds the whole graph in memory."""
+    if name in _HETEROGENEOUS_OGB:
+        raise InputError(f"{name} is heterogeneous, and a domain has one type of node and edge.")
     folder = root / name.replace("-", "_")
     raw = next((path for path in (folder / "raw", root / "raw") if path.is_dir()), folder / "raw")
     if (binary := raw / "data.npz").exists():
@@ -77,6 +85,24 @@ def _csv(path: Path, dtype: type, scratch: Path) -> np.ndarray:
     return np.memmap(copy, dtype, "r").reshape(-1, len(names))
 
 
+def read_musae(name: str, root: Path) -> LargeGraph:
+    """From a clone of MUSAE's repository, whose features list the words that each node has."""
+    folder = (root if (root / "input").is_dir() else root / "MUSAE") / "input"
+    names = [path.stem.removesuffix("_edges") for path in folder.glob("edges/*_edges.csv")]
+    if not names:
+        raise InputError(f"There are no edges in {folder}. Run: git clone {_MUSAE} {folder.parent}")
+    if name not in names:
+        raise unknown("MUSAE graph", name, names)
+    edges, features = folder / "edges" / f"{name}_edges.csv", folder / "features" / f"{name}.json"
+    with reading(edges, "a table of two node numbers a row"):
+        edge_index = np.loadtxt(edges, np.int64, delimiter=",", skiprows=1, usecols=(0, 1), ndmin=2)
+    with reading(features, "a list of words for each node from 0 on"):
+        by_node = json.loads(features.read_bytes())
+        words = [by_node[str(node)] for node in range(len(by_node))]
+        x = MultiLabelBinarizer(sparse_output=True).fit_transform(words).astype(bool).toarray()
+    return LargeGraph(len(x), edge_index.T, x)
+
+
 def read_pyg(spec: str, root: Path) -> LargeGraph:
     """``Class`` or ``Class:name`` of ``torch_geometric.datasets``, downloaded if missing."""
     kind, *arguments = ("Planetoid", spec) if spec in _PLANETOID else spec.split(":")
@@ -89,12 +115,39 @@ def read_pyg(spec: str, root: Path) -> LargeGraph:
         raise unknown("file or dataset", spec, classes)
     # A class that takes a name makes that folder itself.
     folder = root if arguments or (root / "raw").is_dir() else root / kind
-    try:
-        with safe_loading(folder), contextlib.redirect_stdout(sys.stderr):
-            data = classes[kind](str(folder), *arguments)[0]
-    except (TypeError, AssertionError, ValueError) as error:
-        raise InputError(f"PyG cannot load {spec}: {error}. Write it as Class:name.") from error
+    with safe_loading(folder), contextlib.redirect_stdout(sys.stderr):
+        try:
+            data = _with_retries(classes[kind])(str(folder), *arguments)[0]
+        except InputError:
+            raise
+        except (TypeError, AssertionError, ValueError) as error:
+            raise InputError(f"PyG cannot load {spec}: {error}. Write it as Class:name.") from error
     if not isinstance(data, Data) or data.edge_index is None:
         raise InputError(f"{spec} is not one homogeneous graph.")
     x = None if data.x is None else data.x.to_dense().numpy()
     return LargeGraph(data.num_nodes, data.edge_index.numpy(), x)
+
+
+def _with_retries(dataset_type: type[Dataset]) -> type[Dataset]:
+    """The same dataset, whose download is tried again, and leaves no partial file if it fails."""
+    if not overrides_method(dataset_type, "download"):
+        return dataset_type
+
+    def attempt(dataset: Dataset) -> None:
+        raw = Path(dataset.raw_dir)
+        before = set(raw.glob("*"))
+        try:
+            dataset_type.download(dataset)
+        except BaseException:  # PyG would take a partial file for a whole one
+            for path in set(raw.glob("*")) - before:
+                if path.is_file():
+                    path.unlink()
+            raise
+
+    def download(dataset: Dataset) -> None:
+        try:  # PyG fetches with urllib, fsspec and aiohttp, whose errors share no base
+            retrying(lambda: attempt(dataset), (Exception,))
+        except Exception as error:
+            raise InputError(f"Cannot download {dataset_type.__name__}: {error!r}") from error
+
+    return type(dataset_type.__name__, (dataset_type,), {"download": download})

@@ -50,6 +50,17 @@ def planetoid(raw):
     np.savetxt(raw / "ind.cora.test.index", np.arange(550, 600), "%d")
 
 
+def musae(clone):
+    """Node n has the word 1000 + n, and words that repeat."""
+    for part in ("edges", "features"):
+        (clone / "input" / part).mkdir(parents=True)
+    np.savetxt(
+        clone / "input/edges/DE_edges.csv", EDGES.T, "%d", ",", header="from,to", comments=""
+    )
+    words = {str(node): [1000 + node, node % 3, node % 3] for node in reversed(range(600))}
+    (clone / "input/features/DE.json").write_text(json.dumps(words))
+
+
 def sample(source, root, out, *more):
     main(["sample", str(source), "--root", str(root), "--out", str(out), "--nodes", "50", *more])
 
@@ -81,6 +92,19 @@ def test_samples_are_connected_induced_subgraphs(tmp_path, monkeypatch, source, 
         assert sp.csgraph.connected_components(matrix)[0] == 1
 
 
+def test_from_a_clone_of_musae(tmp_path):
+    musae(tmp_path / "MUSAE")
+    sample("MUSAE:DE", tmp_path, tmp_path / "d")
+    ids, x = np.load(tmp_path / "d/ids0.npy"), np.load(tmp_path / "d/feats0.npy")
+    assert np.array_equal(x, np.hstack([np.eye(3)[ids % 3], np.eye(600)[ids]]))
+    matrix = scipy_adjacency(read_graph(tmp_path / "d", "0"))
+    assert np.array_equal(matrix.toarray(), A[ids][:, ids].toarray())
+    sample("MUSAE:DE", tmp_path / "MUSAE", tmp_path / "narrow", "--svd", "2")
+    assert np.load(tmp_path / "narrow/feats0.npy").shape == (50, 2)
+    with pytest.raises(SystemExit, match="Did you mean 'DE'"):
+        sample("MUSAE:de", tmp_path, tmp_path / "other")
+
+
 def test_from_files_across_components_with_svd(tmp_path):
     np.savetxt(tmp_path / "pairs.txt", np.arange(600).reshape(-1, 2), "%d")
     np.save(tmp_path / "x.npy", X)
@@ -100,6 +124,7 @@ def test_from_files_across_components_with_svd(tmp_path):
 def test_failures_leave_nothing_behind(tmp_path):
     np.savetxt(tmp_path / "few.txt", [[0, 1], [1, 2]], "%d")
     failures = {tmp_path / "few.txt": "Lower --nodes", "ogbn-arxiv": "Download", "Yelb": "'Yelp'"}
+    failures |= {"ogbn-mag": "heterogeneous", "ogbl-biokg": "heterogeneous", "MUSAE:DE": "clone"}
     for source, message in failures.items():
         with pytest.raises(SystemExit, match=message):
             sample(source, tmp_path, tmp_path / "out")

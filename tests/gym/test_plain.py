@@ -121,7 +121,8 @@ def test_divergence_and_a_readout_without_its_stage_fail(molecules):
 
 def test_a_planetoid_file_that_would_run_code_is_refused(tmp_path):
     (raw := tmp_path / "Cora/Cora/raw").mkdir(parents=True)
-    (raw / "ind.cora.x").write_bytes(pickle.dumps(print))
+    for name in ("x", "tx", "allx", "y", "ty", "ally", "graph", "test.index"):  # or PyG downloads
+        (raw / f"ind.cora.{name}").write_bytes(pickle.dumps(print))
     with pytest.raises(InputError, match=r"builtins\.print"):
         run(ROOT / "configs/plain/cora.yaml", 1, {"dataset.dir": tmp_path, "out_dir": tmp_path})
 

@@ -13,11 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="an edge file, an OGB name (ogbn-products) or a PyG class (Yelp, Planetoid:Cora)",
+        help="an edge file, an OGB name (ogbn-products), MUSAE:NAME or a PyG class (Yelp)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
-        "--root", type=Path, default="downloads", help="OGB's or PyG's root (default: downloads)"
+        "--root", type=Path, default="downloads", help="where downloads lie (default: downloads)"
     )
     parser.add_argument("--graphs", type=at_least(1), default=5, help="graphs to cut (default: 5)")
     parser.add_argument(
