@@ -81,9 +81,9 @@ class MDGram(GradientMethod[MDGramSettings]):
 
     def __init__(self, settings: MDGramSettings, parts: Parts) -> None:
         super().__init__(settings, parts)
-        signature = settings.signature_dim * settings.gnn_enhancement
+        signature = settings.signature_dim if settings.gnn_enhancement else 0
         self.network = VGAE(parts, settings.dim, settings.latent, signature)
-        num_edges = settings.num_edge_vectors * settings.edge_vectors
+        num_edges = settings.num_edge_vectors if settings.edge_vectors else 0
         self.register_buffer("centre_nodes", torch.zeros(settings.num_node_vectors, settings.dim))
         self.register_buffer("centre_edges", torch.zeros(num_edges, 2 * settings.dim))
 
@@ -96,7 +96,7 @@ class MDGram(GradientMethod[MDGramSettings]):
             return super().inputs(graphs)
         features = [node_features(graph) for graph in graphs]
         widths = self.settings.transform_hidden, self.settings.dim
-        maps = (self.parts.transform(x.size(1), *widths) for x in features)
+        maps = (self.parts.transform(*own, *widths) for own in zip(graphs, features, strict=True))
         return Inputs(features, (nn.Sequential(phi, UnitCloud()) for phi in maps))
 
     def clouds(self, embeddings: Sequence[Tensor], graphs: Sequence[Graph]) -> Clouds:

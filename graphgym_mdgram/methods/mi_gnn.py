@@ -37,14 +37,16 @@ class ModulatedVGAE(VGAE):
     def __init__(self, parts: Parts, settings: MIGNNSettings) -> None:
         super().__init__(parts, settings.dim, settings.latent)
         self.norm_weight = settings.norm_weight
-        self.sizes = [p.numel() for p in self.encoder.parameters()]
+        self.sizes = [p.numel() for p in (*self.encoder.parameters(), *self.decoder.parameters())]
         self.attention = nn.ModuleList(nn.Linear(width, width) for width in self.widths)
         self.code = nn.Linear(sum(self.widths), settings.code_dim)
         self.maps = nn.Parameter(torch.zeros(2, settings.code_dim, sum(self.sizes)))
 
     def context(self, x: Tensor, batch: GraphBatch) -> Modulated:
-        prior, pooled = super().context(x, batch), []
-        for h, attention in zip(self.encoder(prior), self.attention, strict=True):
+        prior = super().context(x, batch)
+        outputs = self.encoder(prior, with_dropout=False)  # the code also serves for scoring
+        pooled = []
+        for h, attention in zip(outputs, self.attention, strict=True):
             topic = attention(batch.mean(h)).tanh()
             pooled.append(batch.mean((h @ topic.mT).sigmoid() * h).squeeze(1))
         code = self.code(torch.cat(pooled, dim=1)).tanh()

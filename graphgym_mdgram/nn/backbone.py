@@ -1,6 +1,7 @@
 """The backbone interface: one GNN layer, run on every task with that task's own weights."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +12,12 @@ from graphgym_mdgram.nn.linear import affine
 Weights = dict[str, Tensor]
 """Parameters by name, each with a leading dimension over the tasks."""
 
-Film = tuple[Tensor, Tensor]
-"""A scale and a shift ``[T, 1, C]`` for a layer's output."""
+
+class Film(NamedTuple):
+    """A feature-wise linear modulation of a layer's output. Both parts are ``[T, 1, C]``."""
+
+    scale: Tensor
+    shift: Tensor
 
 
 def task_weights(module: nn.Module, tasks: int) -> Weights:
@@ -21,14 +26,14 @@ def task_weights(module: nn.Module, tasks: int) -> Weights:
 
 
 class Backbone(nn.Module):
-    """A layer to call through ``functional_call`` with :data:`Weights`."""
+    """A layer to call through ``functional_call`` with :data:`Weights`.
+
+    Its ``forward(prepared, batch, film)`` gives ``[T, N, C]``, modulated if there is a ``film``.
+    """
 
     def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
         """The work that needs no weights. For the first layer, once serves every inner step."""
         return x
-
-    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
-        raise NotImplementedError
 
 
 BackboneFactory = Callable[[int, int], Backbone]
@@ -49,5 +54,5 @@ class BatchedGCN(Backbone):
         weight: Tensor = self.weight.expand(batch.size, -1, -1)
         bias: Tensor = self.bias
         if film is not None:  # modulating the weights is the same, and far less work
-            weight, bias = weight * film[0], torch.addcmul(film[1], bias, film[0])
+            weight, bias = weight * film.scale, torch.addcmul(film.shift, bias, film.scale)
         return affine(prepared, weight, bias.expand(batch.size, 1, -1))

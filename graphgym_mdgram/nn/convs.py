@@ -1,14 +1,12 @@
 """Convolutions that PyG lacks, or has only in part. Each maps ``(x, edge_index)`` to ``x``."""
 
-from contextlib import nullcontext
-
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.backends import cudnn, mkldnn
-from torch_geometric.nn import GMMConv, SAGEConv, SimpleConv, TAGConv
+from torch_geometric.nn import GMMConv, LSTMAggregation, SAGEConv, SimpleConv, TAGConv
 from torch_geometric.utils import degree
 
-from graphgym_mdgram.seeding import seeded
+from graphgym_mdgram.seeding import generator_for
 
 
 class DCNNConv(nn.Module):
@@ -59,13 +57,24 @@ class MoNetConv(nn.Module):
         return self.conv(x, edge_index, self.coordinates(degrees[edge_index.flip(0).T].rsqrt()))
 
 
-def sample_neighbours(edge_index: Tensor, num_nodes: int, count: int) -> Tensor:
+def draw_neighbours(
+    degrees: Tensor, count: int, generator: torch.Generator | None = None
+) -> Tensor:
+    """``[nodes with edges, count]``: places, with repeats, in an edge list sorted by target."""
+    linked = degrees > 0
+    starts = (degrees.cumsum(0) - degrees)[linked]
+    device = degrees.device if generator is None else generator.device
+    draws = torch.randint(2**31, (len(starts), count), device=device, generator=generator)
+    return starts[:, None] + draws.to(degrees.device) % degrees[linked, None]
+
+
+def sample_neighbours(
+    edge_index: Tensor, num_nodes: int, count: int, generator: torch.Generator | None = None
+) -> Tensor:
     """``count`` incoming edges of each node that has any, with replacement, sorted by target."""
     order = (edge_index[1] * num_nodes + edge_index[0]).argsort()
-    degrees = degree(edge_index[1], num_nodes, torch.long)
-    starts, sizes = (degrees.cumsum(0) - degrees)[degrees > 0], degrees[degrees > 0]
-    draws = torch.randint(2**31, (len(sizes), count), device=edge_index.device)
-    return edge_index[:, order[(starts[:, None] + draws % sizes[:, None]).flatten()]]
+    places = draw_neighbours(degree(edge_index[1], num_nodes, torch.long), count, generator)
+    return edge_index[:, order[places.flatten()]]
 
 
 class SampledSAGEConv(nn.Module):
@@ -78,15 +87,47 @@ class SampledSAGEConv(nn.Module):
         self, in_channels: int, out_channels: int, aggr: str, neighbours: int, bias: bool = True
     ) -> None:
         super().__init__()
-        self.neighbours, self.recurrent = neighbours, aggr == "lstm"
-        self.conv = SAGEConv(in_channels, out_channels, aggr, project=aggr == "max", bias=bias)
+        self.neighbours = neighbours
+        self.aggr = aggr
+        self.conv = SAGEConv(
+            in_channels,
+            out_channels,
+            _StepwiseLSTM(in_channels, in_channels) if aggr == "lstm" else aggr,
+            project=aggr == "max",
+            bias=bias,
+        )
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        if self.training or self.recurrent:
-            with nullcontext() if self.training else seeded("neighbours"):
-                edge_index = sample_neighbours(edge_index, len(x), self.neighbours)
-        if not self.recurrent:
-            return self.conv(x, edge_index)
-        # cuDNN's fused LSTM has no second derivative, and oneDNN's has a slow one.
-        with cudnn.flags(enabled=False), mkldnn.flags(enabled=False, allow_tf32=None):
-            return self.conv(x, edge_index)
+        if self.training:
+            edge_index = sample_neighbours(edge_index, len(x), self.neighbours)
+        elif self.aggr == "lstm":
+            fixed = generator_for("neighbours")
+            edge_index = sample_neighbours(edge_index, len(x), self.neighbours, fixed)
+        return self.conv(x, edge_index)
+
+
+class _StepwiseLSTM(LSTMAggregation):
+    """PyG's aggregation, one cell step at a time.
+
+    cuDNN's fused LSTM has no second derivative and oneDNN's has a slow one. Switching them off
+    would change flags that all threads share.
+    """
+
+    def forward(
+        self,
+        x: Tensor,
+        index: Tensor | None = None,
+        ptr: Tensor | None = None,
+        dim_size: int | None = None,
+        dim: int = -2,
+    ) -> Tensor:
+        sequences, _ = self.to_dense_batch(x, index, ptr, dim_size, dim)
+        lstm = self.lstm
+        hidden = memory = x.new_zeros(len(sequences), self.out_channels)
+        for step in sequences.unbind(1):
+            gates = F.linear(step, lstm.weight_ih_l0, lstm.bias_ih_l0)
+            gates = gates + F.linear(hidden, lstm.weight_hh_l0, lstm.bias_hh_l0)
+            admit, keep, candidate, emit = gates.chunk(4, dim=1)
+            memory = keep.sigmoid() * memory + admit.sigmoid() * candidate.tanh()
+            hidden = emit.sigmoid() * memory.tanh()
+        return hidden

@@ -1,6 +1,8 @@
-"""The graph signature and GS-Gating (Bose et al. 2019), for Eq. 10."""
+"""The graph signature of Eq. 10, and the ways in which it modulates a layer (Bose et al. 2019)."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +11,7 @@ from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film
 from graphgym_mdgram.nn.batch import GraphBatch
 
 
-class Signature(nn.Module):
+class GraphSignature(nn.Module):
     r"""A scale and a shift for each layer: :math:`\tanh(W \, \mathrm{mean}_v \mathrm{GCN}(X)_v)`.
 
     The mean stands in for the paper's sum, which saturates tanh on thousands of nodes.
@@ -22,25 +24,77 @@ class Signature(nn.Module):
 
     def forward(self, propagated: Tensor, batch: GraphBatch) -> list[Film]:
         code = batch.mean(self.conv(propagated, batch).relu())
-        return [head(code).tanh().chunk(2, dim=-1) for head in self.heads]
+        return [Film(*head(code).tanh().chunk(2, dim=-1)) for head in self.heads]
 
 
-class Gated(Backbone):
-    r"""Wraps any backbone, and learns for each channel how far to follow the signature.
+class Gating(Backbone):
+    """Wraps any backbone. A subclass's ``forward`` decides how the signature's film acts on it.
 
-    With :math:`a = \sigma(w)`, the output is :math:`(a \gamma + 1 - a) \odot h + a \beta`.
+    A parameter of shape ``[1, C]`` arrives as ``[T, 1, C]``, since each task adapts its own.
     """
 
     def __init__(self, backbone: Backbone, out_channels: int) -> None:
         super().__init__()
         self.backbone = backbone
-        self.gate = nn.Parameter(torch.zeros(1, out_channels))
 
     def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
         return self.backbone.prepare(x, batch)
 
-    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
-        if film is not None:
-            opening = self.gate.sigmoid()
-            film = torch.lerp(opening.new_ones(()), film[0], opening), opening * film[1]
+
+GATINGS: dict[str, type[Gating] | None] = {"none": None}
+"""By their ``gnn_layer.gating``."""
+
+G = TypeVar("G", bound=type[Gating])
+
+
+def register_gating(name: str) -> Callable[[G], G]:
+    """A class decorator that makes a gating a value of ``gnn_layer.gating``."""
+
+    def register(gating_type: G) -> G:
+        if name in GATINGS:
+            raise KeyError(f"There is already a gating called '{name}'.")
+        GATINGS[name] = gating_type
+        return gating_type
+
+    return register
+
+
+@register_gating("gs_modulation")
+class GSModulation(Gating):
+    r"""Always follows the signature: :math:`\gamma \odot h + \beta`."""
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film) -> Tensor:
         return self.backbone(prepared, batch, film)
+
+
+@register_gating("gs_gating")
+class GSGating(Gating):
+    r"""Learns for each channel how far to follow the signature.
+
+    With :math:`a = \sigma(w)`, the output is :math:`(a \gamma + 1 - a) \odot h + a \beta`.
+    """
+
+    def __init__(self, backbone: Backbone, out_channels: int) -> None:
+        super().__init__(backbone, out_channels)
+        self.gate = nn.Parameter(torch.zeros(1, out_channels))
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film) -> Tensor:
+        opening = self.gate.sigmoid()
+        scale = torch.lerp(opening.new_ones(()), film.scale, opening)
+        return self.backbone(prepared, batch, Film(scale, opening * film.shift))
+
+
+@register_gating("gs_weights")
+class GSWeights(GSGating):
+    r"""Mixes the layer with a modulated copy that has weights of its own.
+
+    With :math:`a = \sigma(w)`, the output is :math:`(1 - a) \odot h + a (\gamma \odot h' + \beta)`.
+    """
+
+    def __init__(self, backbone: Backbone, out_channels: int) -> None:
+        super().__init__(backbone, out_channels)
+        self.modulated = copy.deepcopy(backbone)
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film) -> Tensor:
+        plain = self.backbone(prepared, batch)
+        return torch.lerp(plain, self.modulated(prepared, batch, film), self.gate.sigmoid())

@@ -1,6 +1,7 @@
 """The interface between a link-prediction network and the loops that train it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -8,8 +9,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from graphgym_mdgram.nn.backbone import BackboneFactory, BatchedGCN, Weights
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.nn.backbone import Backbone, BackboneFactory, BatchedGCN, Weights
 from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.decoders import Decoder, InnerProduct
+from graphgym_mdgram.nn.gating import GSGating
 from graphgym_mdgram.nn.transform import FeatureTransform
 
 C = TypeVar("C")
@@ -20,16 +24,24 @@ def link_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return 2 * F.binary_cross_entropy_with_logits(logits, labels)
 
 
+def feature_transform(graph: Graph, x: Tensor, hidden: int, out_channels: int) -> nn.Module:
+    """Phi for one graph's features ``x``. This one, of Eq. 4, does not look at the edges."""
+    return FeatureTransform(x.size(1), hidden, out_channels)
+
+
 @dataclass(frozen=True)
 class Parts:
     """The exchangeable pieces of a model. Under GraphGym they come from its registries."""
 
-    transform: Callable[[int, int, int], nn.Module] = FeatureTransform
+    transform: Callable[[Graph, Tensor, int, int], nn.Module] = feature_transform
     backbone: BackboneFactory = BatchedGCN
+    gating: Callable[[Backbone, int], Backbone] | None = GSGating
+    decoder: Callable[[int], Decoder] = InnerProduct
     activation: Callable[[], nn.Module] = nn.ReLU
     loss: Callable[[Tensor, Tensor], Tensor] = link_loss
     hidden: int = 32
     layers: int = 2
+    dropout: float = 0.0
     drop_edge: float = 0.0
     drop_per_layer: bool = False
 
@@ -87,10 +99,18 @@ class LinkNetwork(nn.Module, Generic[C]):
         self, weights: Weights, context: C, support: Examples
     ) -> Callable[[int, Tensor], Tensor]:
         """:meth:`predictor` without dropout or gradients."""
-        with torch.no_grad():
-            predict = self.eval().predictor(weights, context, support)
-        self.train()
-        return torch.no_grad()(predict)
+        with self._frozen():
+            predict = self.predictor(weights, context, support)
+        return self._frozen()(predict)
+
+    @contextmanager
+    def _frozen(self) -> Iterator[None]:
+        self.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.train()
 
     def node_vectors(self, weights: Weights, context: C) -> list[Tensor]:
         """Tables ``[T, N, C]`` whose inner products are the logits, if there are such."""

@@ -28,4 +28,4 @@ class PerTask(Backbone):
             data = Data(x=x, edge_index=graph.edge_index)
             outputs.append(functional_call(self.layer, weights, data).x)
         out = batch.pad(outputs)
-        return out if film is None else torch.addcmul(film[1], out, film[0])
+        return out if film is None else torch.addcmul(film.shift, out, film.scale)

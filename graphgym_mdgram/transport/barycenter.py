@@ -47,7 +47,8 @@ def _project(gain: Tensor, potential: Tensor, clouds: Tensor, steps: int) -> Ten
     ``potential [K, 1, n]`` is updated in place, as the next call's warm start.
     """
     rows, columns = gain.shape[1:]
-    plan, done = torch.empty_like(gain), 0
+    plan = torch.empty_like(gain)
+    done = 0
     while done < steps:
         torch.add(gain, potential, out=plan)
         plan -= plan.amax(2, keepdim=True)

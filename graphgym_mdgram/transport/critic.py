@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
@@ -13,12 +15,15 @@ SLOPE = 0.2
 ACTIVATIONS = {"cpu": 2**19, "cuda": 2**27}
 """Entries of one layer's activations held at once. On a CPU they then stay in the cache."""
 
+_CPU_FLAGS = Path("/proc/cpuinfo")  # Linux's. PyTorch 2.6 has no public way to ask.
 
+
+@cache
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware itself multiplies in bfloat16; emulation is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return _CPU_FLAGS.exists() and "avx512_bf16" in _CPU_FLAGS.read_text()
 
 
 class Critics:
@@ -37,7 +42,8 @@ class Critics:
         shapes = [(2 * dim, width)] + [(width, width)] * (layers - 1) + [(width, 1)]
         self.weights = [like.nodes.new_empty(tasks, *s).uniform_(-clip, clip) for s in shapes]
         self.biases = [like.nodes.new_zeros(tasks, 1, width) for _ in range(layers)]
-        self.clip, self.parameters = clip, [*self.weights, *self.biases]
+        self.clip = clip
+        self.parameters = [*self.weights, *self.biases]
         fast = bfloat16 and has_bfloat16(like.nodes.device)
         self.ascent_dtype = torch.bfloat16 if fast else like.nodes.dtype
         for parameter in self.parameters:
@@ -55,10 +61,10 @@ class Critics:
     @torch.no_grad()
     def ascend(self, clouds: Clouds, centre: Clouds, steps: int) -> None:
         """Eq. 11 with Adam. Weights and their updates keep full precision."""
-        blocks, dtype = list(self._blocks(clouds, centre)), self.ascent_dtype
+        blocks = list(self._blocks(clouds, centre))
         for _ in range(steps):
             self.optimizer.zero_grad(set_to_none=False)
-            parameters = [parameter.to(dtype) for parameter in self.parameters]
+            parameters = [parameter.to(self.ascent_dtype) for parameter in self.parameters]
             for tasks, x, signs in blocks:
                 self._add_gradients([p[tasks] for p in parameters], x, signs, tasks)
             self.optimizer.step()
@@ -71,8 +77,10 @@ class Critics:
         rows = max(1, budget // self.biases[0].size(-1))
         for whole in _signed_vectors(clouds, centre):
             x, signs = (part.to(self.ascent_dtype) for part in whole)
-            stride, pieces = max(1, rows // x.size(1)), math.ceil(x.size(1) / rows)
-            for tasks in (slice(start, start + stride) for start in range(0, len(x), stride)):
+            tasks_at_once = max(1, rows // x.size(1))
+            pieces = math.ceil(x.size(1) / rows)
+            for start in range(0, len(x), tasks_at_once):
+                tasks = slice(start, start + tasks_at_once)
                 for block in zip(x[tasks].chunk(pieces, 1), signs.chunk(pieces, 1), strict=True):
                     yield tasks, *block
 
@@ -85,8 +93,8 @@ class Critics:
         grads[depth] += (signs @ hidden[-1]).mT
         delta = signs.mT * weights[-1].mT
         for layer in reversed(range(depth)):
-            backward = torch.ops.aten.leaky_relu_backward.grad_input
-            backward(delta, hidden[layer], SLOPE, True, grad_input=delta)
+            is_positive = hidden[layer].gt_(0)  # 0 or 1, over values that are no longer needed
+            delta = (delta * SLOPE).lerp_(delta, is_positive)
             grads[depth + 1 + layer] += delta.sum(1, keepdim=True)
             if layer:
                 grads[layer] += hidden[layer - 1].mT @ delta
@@ -98,8 +106,9 @@ def _signed_vectors(clouds: Clouds, centre: Clouds) -> Iterator[tuple[Tensor, Te
     """For nodes, then edges: each task's vectors and the barycenter's, with weights for Eq. 8."""
     for own, shared in ((clouds.nodes, centre.nodes), (clouds.edges, centre.edges)):
         if len(shared):
-            counts = own.size(1), -len(shared)
-            signs = torch.cat([own.new_full((1, abs(count)), 1 / count) for count in counts], 1)
+            plus = own.new_full((1, own.size(1)), 1 / own.size(1))
+            minus = own.new_full((1, len(shared)), -1 / len(shared))
+            signs = torch.cat([plus, minus], dim=1)
             yield torch.cat([own, shared.expand(len(own), -1, -1)], dim=1), signs
 
 

@@ -23,7 +23,9 @@ def describe_alignment(
     names: Sequence[str], before: Clouds, after: Clouds, centre: Clouds
 ) -> dict[str, Any]:
     """Exact distances, and node vectors on the barycenter's two principal axes."""
-    axes = torch.linalg.svd(centre.nodes - centre.nodes.mean(0), full_matrices=False).Vh[:2].T
+    # On the CPU, because cuSOLVER can fail to converge on a barycenter of low rank.
+    centred = (centre.nodes - centre.nodes.mean(0)).cpu()
+    axes = torch.linalg.svd(centred, full_matrices=False).Vh[:2].T.to(centre.nodes.device)
 
     def points(nodes: Tensor) -> list[list[float]]:
         shown = nodes[:: max(1, len(nodes) // _POINTS)]

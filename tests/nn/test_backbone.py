@@ -4,7 +4,7 @@ from torch.func import functional_call
 from torch_geometric.graphgym.models.layer import GCNConv, LayerConfig
 
 from graphgym_mdgram.graph.adjacency import gcn_matrix, propagate
-from graphgym_mdgram.nn.backbone import BatchedGCN
+from graphgym_mdgram.nn.backbone import BatchedGCN, Film
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Parts, link_loss
 from graphgym_mdgram.nn.per_task import PerTask
@@ -21,7 +21,7 @@ def test_the_sparse_product_differentiates_twice():
 
 def test_the_batched_gcn_equals_pygs_on_unequal_graphs():
     batch = GraphBatch([small_graph(0, 30), small_graph(1, 45)])
-    x, film = batch.pad([g.x for g in batch.graphs]), tuple(torch.randn(2, 2, 1, 3))
+    x, film = batch.pad([g.x for g in batch.graphs]), Film(*torch.randn(2, 2, 1, 3))
     weight, bias = torch.randn(2, 10, 3), torch.randn(2, 1, 3)
     ours, stock = BatchedGCN(10, 3), PerTask(GCNConv(LayerConfig(dim_in=10, dim_out=3)))
     found = functional_call(

@@ -78,4 +78,13 @@ def test_the_lstm_reads_each_nodes_sampled_neighbours_in_order():
     assert keys(sampled) <= keys(EDGES) and torch.equal(linked, A.sum(1).nonzero()[:, 0])
     last = conv.conv.aggr_module.lstm(X[sampled[0]].view(-1, 5, 4))[0][:, -1]
     torch.testing.assert_close(found[linked], conv.conv.lin_l(last) + conv.conv.lin_r(X[linked]))
-    assert torch.equal(conv.eval()(X, EDGES), conv(X, EDGES))
+
+
+def test_the_lstm_scores_on_one_fixed_draw_and_touches_no_global_state(monkeypatch):
+    conv = LAYERS["mdgram_sage_lstm"](4, 3, bias=True).eval()
+    for shared in (torch.backends.mkldnn.m, torch.backends.cudnn.m):
+        monkeypatch.delattr(shared, "flags")
+    monkeypatch.delattr(torch.random, "fork_rng")
+    state = torch.get_rng_state()
+    assert torch.equal(conv(X, EDGES), conv(X, EDGES))
+    assert torch.equal(torch.get_rng_state(), state)

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import torch
 
@@ -5,7 +7,7 @@ from graphgym_mdgram.transport import barycenter as solver
 from graphgym_mdgram.transport import critic
 from graphgym_mdgram.transport.barycenter import barycenter
 from graphgym_mdgram.transport.clouds import Clouds, sample_clouds
-from graphgym_mdgram.transport.critic import Critics
+from graphgym_mdgram.transport.critic import Critics, has_bfloat16
 from tests import oracle
 from tests.helpers import keys, small_graph
 
@@ -85,3 +87,12 @@ def test_bfloat16_ascent_reaches_the_same_distance(monkeypatch):
         critics.ascend(clouds, centre, 30)
         found.append(critics.distance(clouds, centre))
     assert not torch.equal(*found) and torch.allclose(*found, rtol=0.03)
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or not hasattr(torch.cpu, "get_capabilities"),
+    reason="this PyTorch does not say what the processor has",
+)
+def test_bfloat16_is_used_where_pytorch_finds_it():
+    expected = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    assert has_bfloat16(torch.device("cpu")) == expected

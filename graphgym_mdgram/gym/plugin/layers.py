@@ -23,6 +23,11 @@ class LayerSettings(Settings):
     hops: int = option(2, "Highest power K in DCNN, DGC and ChebNet.", at_least=1)
     kernels: int = option(3, "Gaussian kernels in MoNet.", at_least=1)
     neighbours: int = option(5, "Neighbours that GraphSAGE samples for a node.", at_least=1)
+    gating: str = option(
+        "gs_gating",
+        "How the graph's signature modulates a layer: `gs_gating`, `gs_modulation`, `gs_weights`, "
+        "`none`, or a registered gating.",
+    )
     drop_edge: float = option(0.0, "DropEdge: share of edges dropped.", at_least=0, below=1)
     drop_edge_mode: str = option(
         "shared", "Whether all layers see the same dropped graph.", ("shared", "per_layer")

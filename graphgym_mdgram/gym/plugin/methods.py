@@ -14,11 +14,13 @@ from graphgym_mdgram.gym.plugin.parts import registered_parts
 from graphgym_mdgram.io.model_file import SavedModel
 from graphgym_mdgram.methods.base import Method
 from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.methods.stored_parts import as_trained
 from graphgym_mdgram.results.keys import BOOKKEEPING, flatten, under
 from graphgym_mdgram.seeding import seeded
 
 _PARTS = (
     "model.loss_fun",
+    "model.edge_decoding",
     "dataset.node_encoder",
     "dataset.node_encoder_name",
     "gnn",
@@ -67,7 +69,7 @@ def config_of(model: SavedModel) -> Iterator[None]:
     ]
     if missing:
         raise InputError(f"The model needs '{missing[0]}'. Import the code that registers it.")
-    with overridden(model.config):
+    with overridden(as_trained(model.config)):
         yield
 
 

@@ -1,10 +1,12 @@
 """Our node encoder, gated layer and loss for GraphGym, and a model's parts from its registries."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 from torch_geometric.data import Data
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
@@ -18,12 +20,15 @@ from graphgym_mdgram.graph.pairs import canonical
 from graphgym_mdgram.gym.plugin.config import overridden
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN
 from graphgym_mdgram.nn.batch import GraphBatch
-from graphgym_mdgram.nn.gating import Gated, Signature
+from graphgym_mdgram.nn.decoders import DECODERS
+from graphgym_mdgram.nn.gating import GATINGS, GraphSignature
 from graphgym_mdgram.nn.link import Parts, link_loss
 from graphgym_mdgram.nn.per_task import PerTask
 from graphgym_mdgram.nn.transform import FeatureTransform
 
 LINK_LOSS = "mdgram_link"
+
+T = TypeVar("T")
 
 
 @register.register_node_encoder("mdgram_transform")
@@ -41,13 +46,17 @@ class TransformEncoder(nn.Module):
 
 @register.register_layer("mdgram_gatedconv")
 class GatedConv(nn.Module):
-    """A GCN layer under GS-Gating, with each graph's signature taken from the layer's input."""
+    """A GCN layer under ``gnn_layer.gating``, with signatures taken from the layer's input."""
 
     def __init__(self, layer_config: LayerConfig, **kwargs: Any) -> None:
         super().__init__()
         dim_in, dim_out = layer_config.dim_in, layer_config.dim_out
-        self.signature = Signature(dim_in, cfg.mdgram.signature_dim, [dim_out])
-        self.gated = Gated(BatchedGCN(dim_in, dim_out), dim_out)
+        gating = _named("gnn_layer.gating", cfg.gnn_layer.gating, GATINGS)
+        self.signature = None
+        if gating is not None:
+            self.signature = GraphSignature(dim_in, cfg.mdgram.signature_dim, [dim_out])
+        gcn = BatchedGCN(dim_in, dim_out)
+        self.gated = gcn if gating is None else gating(gcn, dim_out)
 
     def forward(self, batch: Data) -> Data:
         owner = batch.batch
@@ -58,7 +67,8 @@ class GatedConv(nn.Module):
         by_graph = unbatch_edge_index(edges, owner, len(x))
         graphs = GraphBatch(list(map(Graph, mask.sum(1).tolist(), by_graph)))
         prepared = self.gated.prepare(x, graphs)
-        batch.x = self.gated(prepared, graphs, self.signature(prepared, graphs)[0])[mask]
+        film = None if self.signature is None else self.signature(prepared, graphs)[0]
+        batch.x = self.gated(prepared, graphs, film)[mask]
         return batch
 
 
@@ -70,7 +80,7 @@ def registered_link_loss(pred: Tensor, true: Tensor) -> tuple[Tensor, Tensor] | 
 
 
 def registered_parts() -> Parts:
-    """What ``gnn.*``, ``model.loss_fun`` and ``dataset.node_encoder_name`` select."""
+    """What ``gnn.*``, ``gnn_layer.*``, ``model.*`` and ``dataset.node_encoder_name`` select."""
     if cfg.gnn.layers_mp < 1:
         raise InputError(f"model.type {cfg.model.type} needs gnn.layers_mp of at least 1.")
     try:
@@ -80,14 +90,23 @@ def registered_parts() -> Parts:
         raise unknown("model.loss_fun", cfg.model.loss_fun, names) from None
     parts = Parts(
         backbone=_backbone,
+        gating=_named("gnn_layer.gating", cfg.gnn_layer.gating, GATINGS),
+        decoder=_named("model.edge_decoding", cfg.model.edge_decoding, DECODERS),
         activation=register.act_dict[cfg.gnn.act],
         loss=_loss,
         hidden=cfg.gnn.dim_inner,
         layers=cfg.gnn.layers_mp,
+        dropout=cfg.gnn.dropout,
         drop_edge=cfg.gnn_layer.drop_edge,
         drop_per_layer=cfg.gnn_layer.drop_edge_mode == "per_layer",
     )
     return replace(parts, transform=_Encoder) if cfg.dataset.node_encoder else parts
+
+
+def _named(key: str, name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise unknown(key, name, choices)
+    return choices[name]
 
 
 def _loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -98,19 +117,21 @@ def _backbone(dim_in: int, dim_out: int) -> Backbone:
     config = new_layer_config(dim_in, dim_out, 1, has_act=False, has_bias=True, cfg=cfg)
     layer = register.layer_dict[cfg.gnn.layer_type](config)
     if type(layer) is GatedConv:  # the network adds the gate, with one signature for all layers
-        return layer.gated.backbone
+        return next(module for module in layer.gated.modules() if type(module) is BatchedGCN)
     return BatchedGCN(dim_in, dim_out) if type(layer) is GCNConv else PerTask(layer)
 
 
 class _Encoder(nn.Module):
-    """The registered node encoder, built for one graph's width and called on plain features."""
+    """The registered node encoder for one graph. It gets the features and the known edges."""
 
-    def __init__(self, dim_in: int, hidden: int, dim_out: int) -> None:
+    def __init__(self, graph: Graph, x: Tensor, hidden: int, dim_out: int) -> None:
         super().__init__()
-        with overridden({"share.dim_in": dim_in, "mdgram.transform_hidden": hidden}):
+        self.edge_index = graph.edge_index
+        with overridden({"share.dim_in": x.size(1), "mdgram.transform_hidden": hidden}):
             self.encoder = register.node_encoder_dict[cfg.dataset.node_encoder_name](dim_out)
-        with torch.no_grad():
-            self(torch.zeros(2, dim_in))  # gives lazy modules their shapes
+        if any(map(is_lazy, self.parameters())):
+            with torch.no_grad():
+                self.to(x.device)(x)  # gives lazy modules their shapes
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.encoder(Data(x=x)).x
+        return self.encoder(Data(x=x, edge_index=self.edge_index)).x
