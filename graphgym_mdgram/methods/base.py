@@ -81,6 +81,12 @@ class Method(nn.Module, Generic[S]):
 
     settings_type: ClassVar[type[Settings]]
 
+    reads: ClassVar[tuple[str, ...] | None] = None
+    """All of GraphGym's keys, or groups, that it uses through its parts or directly.
+
+    A run refuses changes to the others. With ``None``, a rehearsal on tiny graphs finds them.
+    """
+
     def __init__(self, settings: S, parts: Parts) -> None:
         super().__init__()
         self.settings, self.parts = settings, parts

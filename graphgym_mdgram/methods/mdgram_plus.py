@@ -57,6 +57,7 @@ class MDGramPlusSettings(Settings):
 
 
 class MDGramPlus(Method[MDGramPlusSettings]):
+    reads = ()
     settings_type = MDGramPlusSettings
 
     def __init__(self, settings: MDGramPlusSettings, parts: Parts) -> None:

@@ -10,13 +10,21 @@ DOMAINS_FORMAT = "domains"
 
 BOOKKEEPING = (
     "accelerator",
+    "benchmark",
+    "cfg_dest",
     "dataset.dir",
     "devices",
     "domains.mirror",
+    "gpu_mem",
+    "mem.inplace",
     "num_threads",
+    "num_workers",
     "out_dir",
     "print",
+    "tensorboard_agg",
+    "tensorboard_each_run",
     "train.auto_resume",
+    "train.ckpt_clean",
     "train.ckpt_period",
     "train.share_meta_training",
 )

@@ -15,8 +15,10 @@ from torch_geometric.graphgym.register import network_dict
 from graphgym_mdgram.graph.features import node_features
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.gym.plugin.config import overridden, read
+from graphgym_mdgram.gym.plugin.methods import build_method
 from graphgym_mdgram.methods.base import Adaptation, Method, PerGraph
 from graphgym_mdgram.methods.episodes import PairSampler
+from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.settings import Settings, option
 
@@ -37,12 +39,15 @@ class AnyNetwork(Method[AnyNetworkSettings]):
 
     settings_type = AnyNetworkSettings
 
-    @classmethod
-    def from_config(cls) -> Method[Any]:
-        return cls(read(AnyNetworkSettings), Parts())
-
     def adapt(self, graphs: Sequence[Graph]) -> Adaptation:
         return PerGraph([_Fit(graph, self.settings.edges) for graph in graphs])
+
+
+def configured_method() -> Method[Any]:
+    """What ``model.type`` names, whether it is a method or a plain network."""
+    if cfg.model.type in METHODS:
+        return build_method()
+    return AnyNetwork(read(AnyNetworkSettings), Parts())
 
 
 class _Fit:

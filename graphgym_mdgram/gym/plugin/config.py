@@ -6,7 +6,7 @@ from dataclasses import fields
 from functools import partial, reduce
 from typing import Any, TypeVar
 
-from torch_geometric.graphgym.config import cfg
+from torch_geometric.graphgym.config import cfg, set_cfg
 from torch_geometric.graphgym.register import register_config
 from yacs.config import CfgNode
 
@@ -54,6 +54,13 @@ def overridden(values: Mapping[str, Any]) -> Iterator[None]:
         yield
     finally:
         assign(before)
+
+
+def defaults() -> dict[str, Any]:
+    """The default of every registered key."""
+    fresh = CfgNode()
+    set_cfg(fresh)
+    return flatten(fresh)
 
 
 def stated() -> dict[str, Any]:

@@ -8,7 +8,7 @@ from torch_geometric.graphgym.model_builder import GraphGymModule
 from torch_geometric.graphgym.train import GraphGymDataModule
 from tqdm import tqdm
 
-from graphgym_mdgram.gym.plugin.any_network import AnyNetwork
+from graphgym_mdgram.gym.plugin.any_network import configured_method
 from graphgym_mdgram.gym.plugin.network import MethodNetwork
 from graphgym_mdgram.gym.plugin.session import Session
 
@@ -16,7 +16,7 @@ from graphgym_mdgram.gym.plugin.session import Session
 @register.register_train("meta")
 def train_meta(model: GraphGymModule, datamodule: GraphGymDataModule) -> None:
     ours = isinstance(model.model, MethodNetwork)
-    method = model.model.method if ours else AnyNetwork.from_config()
+    method = model.model.method if ours else configured_method()
     session = Session(method, datamodule.loaders[0].dataset.tasks)
     if training := session.training:
         with tqdm(

@@ -27,6 +27,7 @@ _PARTS = (
     "gnn_layer",
     "bn",
 )
+_LENT_BY_MDGRAM = ("signature_dim", "transform_hidden")
 
 
 def build_method() -> Method[Any]:
@@ -41,9 +42,27 @@ def model_config() -> dict[str, Any]:
     return {key: value for key, value in stated().items() if under(key, keys)}
 
 
+def follows_protocol() -> bool:
+    """Whether the config runs a method, or a plain network as one."""
+    return cfg.model.type in METHODS or cfg.train.mode == "meta"
+
+
+def unused_groups() -> tuple[str, ...]:
+    """The keys and groups that belong to other kinds of run than the configured one."""
+    unused = [name for name in METHODS if name != cfg.model.type]
+    if cfg.model.type in METHODS or not follows_protocol():
+        unused.append("any_network")
+    if not follows_protocol():
+        unused.append("adapt")
+    if cfg.model.type not in METHODS:  # our encoder and gated layer take their widths from MD-Gram
+        unused.remove("mdgram")
+        unused += [f"mdgram.{name}" for name in cfg.mdgram if name not in _LENT_BY_MDGRAM]
+    return tuple(unused)
+
+
 def effective_config() -> dict[str, Any]:
     """The keys that a run's results can depend on."""
-    unused = (*BOOKKEEPING, *(METHODS.keys() - {cfg.model.type}))
+    unused = (*BOOKKEEPING, *unused_groups())
     return {key: value for key, value in stated().items() if not under(key, unused)}
 
 

@@ -12,14 +12,15 @@ from torch_geometric.graphgym.config import assert_cfg, cfg, set_cfg
 from torch_geometric.graphgym.utils.device import auto_select_device
 
 from graphgym_mdgram.errors import InputError, unknown
-from graphgym_mdgram.gym.plugin.config import assign, read
+from graphgym_mdgram.gym.plugin.config import assign, defaults, read
 from graphgym_mdgram.gym.plugin.heads import check_stage
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.results.keys import DERIVED, DOMAINS_FORMAT, flatten, under
-from graphgym_mdgram.settings import GROUPS, check_limits
+from graphgym_mdgram.settings import GROUPS, check_limits, with_former_values
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_STORED_ONLY = ("cfg_dest", "view_emb", "train.share_meta_training")
 _LIMITS: dict[str, dict[str, float]] = {
     "seed": {"at_least": 0, "below": 2**31},
     "round": {"at_least": 0},
@@ -44,14 +45,23 @@ _DEFAULT_THREADS = torch.get_num_threads()
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The file by dotted keys, with every value still text, so that its key decides its type."""
+    """The file by dotted keys, with its values still text, so that each key decides the type.
+
+    A config that an earlier run stored gets the former values of the keys that were added since.
+    """
     try:
         document = yaml.load(path.read_bytes(), yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(document, dict):
         raise InputError(f"{path} must hold config keys, such as `model: {{type: mdgram}}`.")
-    return {key: value for key, value in flatten(document).items() if not under(key, DERIVED)}
+    values = {key: value for key, value in flatten(document).items() if not under(key, DERIVED)}
+    return with_former_values(values) if is_stored(values) else values
+
+
+def is_stored(values: Mapping[str, Any]) -> bool:
+    """Whether these are all the keys of some run, and not a choice that someone wrote."""
+    return all(key in values for key in _STORED_ONLY)
 
 
 def read_overrides(words: Sequence[str]) -> dict[str, str]:
@@ -68,9 +78,7 @@ def read_overrides(words: Sequence[str]) -> dict[str, str]:
 
 def typed(values: Mapping[str, Any]) -> dict[str, Any]:
     """Check that every key exists, and give each value the type of its default."""
-    defaults = type(cfg)()
-    set_cfg(defaults)
-    known = flatten(cfg) | flatten(defaults)
+    known = flatten(cfg) | defaults()
     for key in values:
         if key not in known:
             namesakes = [name for name in known if name.endswith(f".{key}")]
@@ -128,6 +136,8 @@ def configure(values: Mapping[str, Any]) -> None:
 
 def select_device() -> None:
     auto_select_device()
+    if cfg.devices is None:  # GraphGym's value for the CPU, which Lightning refuses beside a GPU
+        cfg.devices = 1
     if cfg.accelerator == "cuda" and not torch.cuda.is_available():
         raise InputError("accelerator is cuda, but PyTorch sees no CUDA device. Use cpu or auto.")
 

@@ -21,9 +21,10 @@ from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.plugin.config import overridden
 from graphgym_mdgram.gym.plugin.loader import DomainDataset
 from graphgym_mdgram.gym.run.experiment import open_experiment, write_config
-from graphgym_mdgram.gym.run.options import configure, read_overrides, read_yaml, select_device
+from graphgym_mdgram.gym.run.options import read_overrides, select_device
 from graphgym_mdgram.gym.run.standard import train_standard
 from graphgym_mdgram.gym.run.summary import summary
+from graphgym_mdgram.gym.run.unread import configure_checked
 from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 from graphgym_mdgram.results.rows import DONE, aggregate
 
@@ -57,7 +58,7 @@ def experiment_folder(config: Path) -> Path:
 
 def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = None) -> Path:
     """Run ``repeat`` seeds of a config, and return the experiment's folder."""
-    configure(read_yaml(config) | dict(overrides or {}))
+    configure_checked(config, overrides or {})
     select_device()
     torch.set_num_threads(cfg.num_threads)
     folder, seeds = experiment_folder(config), list(range(cfg.seed, cfg.seed + repeat))
