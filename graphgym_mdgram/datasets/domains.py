@@ -6,15 +6,23 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from graphgym_mdgram.datasets import folders
+from graphgym_mdgram.datasets import benchmarks, folders
 from graphgym_mdgram.datasets.download import PAPER_HASHES, PAPER_URL, download_domain
 from graphgym_mdgram.datasets.generated import GENERATED, generated_domain
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.graph import negatives, splits
 from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import canonical
 from graphgym_mdgram.graph.tasks import Source, Target
 from graphgym_mdgram.seeding import derive_seed
 from graphgym_mdgram.settings import Settings, option
+
+NO_SOURCES = "none"
+KNOWN_TOLERANCE = 0.02
+"""How far ``domains.known``, by which results are labelled, may lie from a published split's."""
+
+Stamps = tuple[tuple[Path, int], ...]
+"""A domain's files, each with the time of its last change."""
 
 
 @dataclass(frozen=True)
@@ -24,16 +32,20 @@ class DomainSettings(Settings):
     sources: str = option(
         "generated_citations+generated_friends+generated_places",
         "Domains to meta-train on, joined by `+`. The target is always left out of `all`, "
-        "which means every folder in `dataset.dir`, and of `paper`, the paper's four.",
+        "which means every folder in `dataset.dir`, and of `paper`, the paper's four. "
+        f"With `{NO_SOURCES}`, a method keeps its first weights, or trains on generated graphs if "
+        "it has `generated_tasks`.",
     )
-    target: str = option("generated_purchases", "The unseen domain to test on.")
+    target: str = option("generated_purchases", "The unseen domain or benchmark to test on.")
     known: float = option(0.2, "Fraction of each target graph's edges known.", above=0, below=1)
     source_known: float = option(
         0.0, "The same for source graphs; 0 follows `domains.known`.", at_least=0, below=1
     )
     val: float = option(0.1, "Fraction of edges for validation.", above=0, below=1)
     split: str = option(
-        "random", "`published` uses the target's `split<i>.npz`.", ("random", "published")
+        "random",
+        "`published` uses the target's `split<i>.npz`, or a benchmark's official split.",
+        ("random", "published"),
     )
     graphs: int = option(0, "Use only each domain's first graphs; 0 uses all.", at_least=0)
     negatives: str = option(
@@ -68,20 +80,33 @@ def source_names(root: Path, settings: DomainSettings) -> list[str]:
     """The source domains in a fixed order, after checking that every name can be loaded."""
     local = local_domains(root)
     groups = {"all": local, "paper": list(PAPER_HASHES)}
-    names = _names(settings.sources)
-    if settings.target in names:
+    names = [] if settings.sources.strip() == NO_SOURCES else _names(settings.sources)
+    target = benchmarks.locate(root, settings.target)  # which has more than one spelling
+    if settings.target in names or (
+        target and target in (benchmarks.locate(root, n) for n in names)
+    ):
         raise InputError(f"The target '{settings.target}' is also among domains.sources.")
     sources = {member for name in names for member in groups.get(name, [name])}
     for name in [settings.target, *sources]:
-        if name in local:
+        if folders.graph_numbers(root / name) or benchmarks.locate(root, name):
             continue
         if name and (root / name).exists():
-            raise InputError(f"{root / name} holds no graph<i>.npz file.")
+            raise InputError(f"{root / name} holds no graph<i>.npz file, and no benchmark.")
         if name not in GENERATED and name not in PAPER_HASHES:
-            raise unknown(f"domain in {root}:", name, {*local, *GENERATED, *PAPER_HASHES})
-    if not sources - {settings.target}:
-        raise InputError("domains.sources names no domain other than the target.")
+            present = {*local, *benchmarks.names_in(root), *GENERATED, *PAPER_HASHES}
+            raise unknown(f"domain in {root}:", name, present)
+    if not sources - {settings.target} and settings.sources.strip() != NO_SOURCES:
+        raise InputError(
+            f"domains.sources names no domain other than the target. For none, write {NO_SOURCES}."
+        )
     return sorted(sources - {settings.target})
+
+
+def domain_files(root: Path, name: str) -> list[Path]:
+    """The files under ``root`` that hold a domain or a benchmark."""
+    if path := benchmarks.locate(root, name):
+        return benchmarks.files(path)
+    return sorted((root / name).glob("*.np[yz]"))
 
 
 def load_sources(root: Path, names: list[str], settings: DomainSettings, seed: int) -> list[Source]:
@@ -99,29 +124,44 @@ def load_targets(root: Path, settings: DomainSettings, seed: int) -> list[Target
     targets = []
     for number, graph in _load(root, settings.target, settings):
         name = f"{settings.target}/{number}"
-        graph_seed, split = derive_seed(seed, name), {}
-        if settings.split == "published":
-            split = folders.read_split(root / settings.target, number, graph.num_nodes)
+        graph_seed = derive_seed(seed, name)
+        split: splits.Split = {}
         with _splitting(name):
-            if split:
-                parts = splits.published_parts(graph, split)
-                share = parts[0].size(1) / graph.num_edges
-                if abs(share - settings.known) > 0.02:
-                    raise InputError(
-                        f"its published split has {share:.0%} of edges known, but domains.known "
-                        f"is {settings.known}; change that or use domains.split random"
-                    )
-            else:
+            if settings.split == "random":
                 parts = splits.random_parts(graph, settings.known, settings.val, graph_seed)
-            kinds, per_edge, uniform = (
-                settings.kinds,
-                settings.hard_negatives,
-                split.get("test_neg"),
-            )
+            elif path := benchmarks.locate(root, settings.target):
+                split = _read_benchmark(path, _stamps(root, settings.target)).split
+                parts = _official_parts(split, settings)
+            else:
+                split = folders.read_split(root / settings.target, number, graph.num_nodes)
+                parts = splits.published_parts(graph, split)
+                _check_known(parts[0].size(1) / graph.num_edges, settings)
+            kinds, per_edge = settings.kinds, settings.hard_negatives
             targets.append(
-                splits.make_target(name, graph, parts, graph_seed, kinds, per_edge, uniform)
+                splits.make_target(name, graph, parts, graph_seed, kinds, per_edge, split)
             )
     return targets
+
+
+def _official_parts(split: splits.Split, settings: DomainSettings) -> splits.Parts:
+    """A benchmark's held-out edges keep their order and repeats, as its evaluator has them."""
+    if not split:
+        raise InputError("it has no published split; use domains.split random")
+    for part in ("val", "test"):
+        missing = {*settings.kinds} - {"degree", *splits.published_negatives(split, part)}
+        if missing:  # new ones would give figures that look comparable, and are not
+            raise InputError(f"it has no published {min(missing)} negatives of its {part} edges")
+    train, val, test = (split[key] for key in splits.EDGE_KEYS)
+    _check_known(train.size(1) / (train.size(1) + val.size(1) + test.size(1)), settings)
+    return canonical(train), val, test
+
+
+def _check_known(share: float, settings: DomainSettings) -> None:
+    if abs(share - settings.known) > KNOWN_TOLERANCE:
+        raise InputError(
+            f"its published split has {share:.0%} of edges known, but domains.known "
+            f"is {settings.known}; change that or use domains.split random"
+        )
 
 
 def _names(joined: str) -> list[str]:
@@ -129,21 +169,32 @@ def _names(joined: str) -> list[str]:
 
 
 def _load(root: Path, domain: str, settings: DomainSettings) -> list[tuple[str, Graph]]:
+    if path := benchmarks.locate(root, domain):
+        return [("0", _read_benchmark(path, _stamps(root, domain)).graph)]
     folder = root / domain
     if domain in PAPER_HASHES and not folder.exists():
         download_domain(folder, PAPER_HASHES[domain], settings.mirror)
-    stamps = tuple((path, path.stat().st_mtime_ns) for path in sorted(folder.glob("*.np[yz]")))
-    return _read(folder, stamps)[: settings.graphs or None]
+    return _read(folder, _stamps(root, domain))[: settings.graphs or None]
+
+
+def _stamps(root: Path, domain: str) -> Stamps:
+    return tuple((path, path.stat().st_mtime_ns) for path in domain_files(root, domain))
 
 
 @lru_cache(maxsize=16)
-def _read(folder: Path, stamps: tuple[tuple[Path, int], ...]) -> list[tuple[str, Graph]]:
+def _read(folder: Path, stamps: Stamps) -> list[tuple[str, Graph]]:
     """Cached by the files' times, so that seeds and grid jobs read a domain once."""
     if not stamps:
         return [(str(index), graph) for index, graph in enumerate(generated_domain(folder.name))]
     return [
         (number, folders.read_graph(folder, number)) for number in folders.graph_numbers(folder)
     ]
+
+
+@lru_cache(maxsize=2)
+def _read_benchmark(path: Path, stamps: Stamps) -> benchmarks.Benchmark:
+    """Cached likewise."""
+    return benchmarks.read(path)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from graphgym_mdgram.errors import InputError, reading
 from graphgym_mdgram.graph.features import standardise
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import canonical
+from graphgym_mdgram.graph.splits import EDGE_KEYS
 from graphgym_mdgram.io.limits import check_size
 
 
@@ -37,7 +38,7 @@ def read_graph(folder: Path, number: str) -> Graph:
 
 
 def read_split(folder: Path, number: str, num_nodes: int) -> dict[str, Tensor]:
-    """The ``train``, ``val``, ``test`` and ``test_neg`` pairs of a published split."""
+    """The ``train``, ``val``, ``test``, ``test_neg`` and any ``val_neg`` of a published split."""
     path = folder / f"split{number}.npz"
     if not path.exists():
         raise InputError(f"domains.split published needs {path}. Use domains.split random.")
@@ -45,7 +46,8 @@ def read_split(folder: Path, number: str, num_nodes: int) -> dict[str, Tensor]:
         reading(path, "an archive of the arrays train, val, test and test_neg"),
         np.load(path) as archive,
     ):
-        parts = {key: archive[key].astype(np.int64) for key in ("train", "val", "test", "test_neg")}
+        optional = ["val_neg"] if "val_neg" in archive else []
+        parts = {key: archive[key].astype(np.int64) for key in (*EDGE_KEYS, "test_neg", *optional)}
     for key, part in parts.items():
         if part.ndim != 2 or len(part) != 2 or ((part < 0) | (part >= num_nodes)).any():
             raise InputError(f"{path}: {key} must be a 2 x E array of nodes below {num_nodes}.")
@@ -55,6 +57,11 @@ def read_split(folder: Path, number: str, num_nodes: int) -> dict[str, Tensor]:
 def _read_features(path: Path, num_nodes: int) -> Tensor | None:
     with reading(path, "a numeric array written by numpy.save"):
         x = np.load(path)
+    return checked_features(x, path, num_nodes)
+
+
+def checked_features(x: object, path: Path, num_nodes: int) -> Tensor | None:
+    """What ``path`` held, standardised, if it is a finite row for each node."""
     if not isinstance(x, np.ndarray) or x.dtype.kind not in "biuf":
         raise InputError(f"{path} does not hold one array of numbers.")
     if x.ndim not in (1, 2) or len(x) != num_nodes:

@@ -16,6 +16,12 @@ from graphgym_mdgram.seeding import derive_seed
 Parts = tuple[Tensor, Tensor, Tensor]
 """Known, validation and test (or query) edges."""
 
+Split = Mapping[str, Tensor]
+"""Published pairs: the edges ``[2, P]`` of ``EDGE_KEYS``, and any of the negatives ``val_neg``,
+``test_neg``, ``val_hard`` and ``test_hard``, shared ``[2, Q]`` or for each edge ``[2, P, K]``."""
+
+EDGE_KEYS = ("train", "val", "test")
+
 
 def random_parts(graph: Graph, known: float, val: float, seed: int) -> Parts:
     """With one seed, the validation edges are the same and the known ones nest as they grow."""
@@ -32,19 +38,25 @@ def random_parts(graph: Graph, known: float, val: float, seed: int) -> Parts:
     return known_edges, val_edges, rest
 
 
-def published_parts(graph: Graph, split: Mapping[str, Tensor]) -> Parts:
-    known, val, test = (canonical(split[key]) for key in ("train", "val", "test"))
-    keys = to_keys(torch.cat([known, val, test], dim=1))
-    edges = to_keys(graph.edges)
-    if min(part.size(1) for part in (known, val, test, split["test_neg"])) == 0:
+def published_parts(graph: Graph, split: Split) -> Parts:
+    """The parts of a domain's own split, after checking them against its ``graph``."""
+    known, val, test = (canonical(split[key]) for key in EDGE_KEYS)
+    given = [split[key] for key in ("val_neg", "test_neg") if key in split]
+    if min(part.size(1) for part in (known, val, test, *given)) == 0:
         raise InputError("a part of its published split is empty")
-    if len(keys.unique()) < len(keys):
-        raise InputError("its published split has an edge in two of train, val and test")
-    if not contains(edges, keys).all():
+    check_disjoint(split)
+    edges = to_keys(graph.edges)
+    if not contains(edges, to_keys(torch.cat([known, val, test], dim=1))).all():
         raise InputError("its published split has an edge that the graph lacks")
-    if contains(edges, to_keys(canonical(split["test_neg"]))).any():
+    if contains(edges, to_keys(canonical(torch.cat(given, dim=1)))).any():
         raise InputError("its published split has an edge among the negatives")
     return known, val, test
+
+
+def check_disjoint(split: Split) -> None:
+    keys = torch.cat([to_keys(canonical(split[key])) for key in EDGE_KEYS])
+    if len(keys.unique()) < len(keys):
+        raise InputError("its published split has an edge in two of train, val and test")
 
 
 def make_source(name: str, graph: Graph, parts: Parts, seed: int) -> Source:
@@ -59,31 +71,47 @@ def make_target(
     seed: int,
     kinds: Sequence[str] = ("uniform",),
     per_edge: int = 100,
-    uniform: Tensor | None = None,
+    split: Split | None = None,
 ) -> Target:
-    """Attach negatives of the given ``kinds``; ``uniform`` supplies published ones.
+    """Attach negatives of the given ``kinds``: those that ``split`` publishes, or else new ones.
 
-    Validation negatives avoid known and validation edges only. Were they to avoid test edges too,
-    those would have a say in when adaptation stops.
+    Validation takes published negatives of the first kind, or else uniform ones. New ones avoid
+    known and validation edges only. Were they to avoid test edges too, those would have a say in
+    when adaptation stops.
     """
     known, val, test = parts
     visible = graph.with_edges(known)
-    held_val = _validation(graph, val, torch.cat([known, val], dim=1), seed)
-    avoid = canonical(torch.cat([graph.edges, held_val.negatives], dim=1))
+    published_val, published_test = (published_negatives(split or {}, p) for p in ("val", "test"))
+    val_negatives = published_val.get(kinds[0], published_val.get("uniform"))
+    if val_negatives is None:
+        held_val = _validation(graph, val, torch.cat([known, val], dim=1), seed)
+    else:
+        held_val = HeldOut(val, val_negatives)
     held_test = {}
     for kind in kinds:
-        rng, positives = _rng(seed, kind), test
-        if kind == "degree":
-            pairs = negatives.degree_matched_negatives(test, avoid, rng)
-        elif kind == "hard":
-            positives = test[:, rng.permutation(test.size(1))[: negatives.HARD_EDGES]]
-            pairs = negatives.hard_negatives(visible, positives, avoid, per_edge, rng)
-        elif uniform is None:
-            pairs = negatives.uniform_negatives(avoid, graph.num_nodes, test.size(1), rng)
+        if kind in published_test:
+            held_test[kind] = HeldOut(test, published_test[kind])
         else:
-            pairs = uniform
-        held_test[kind] = HeldOut(positives, pairs)
-    return Target(name, visible, held_val, held_test)
+            avoid = canonical(torch.cat([graph.edges, held_val.negatives.flatten(1)], dim=1))
+            held_test[kind] = _test(kind, visible, test, avoid, per_edge, _rng(seed, kind))
+    return Target(name, visible, held_val, held_test, test)
+
+
+def published_negatives(split: Split, part: str) -> dict[str, Tensor]:
+    """The negatives of ``val`` or ``test`` that the split holds, by kind."""
+    keys = {"uniform": f"{part}_neg", "hard": f"{part}_hard"}
+    return {kind: split[key] for kind, key in keys.items() if key in split}
+
+
+def _test(
+    kind: str, visible: Graph, test: Tensor, avoid: Tensor, per_edge: int, rng: np.random.Generator
+) -> HeldOut:
+    if kind == "degree":
+        return HeldOut(test, negatives.degree_matched_negatives(test, avoid, rng))
+    if kind == "hard":
+        sample = test[:, rng.permutation(test.size(1))[: negatives.HARD_EDGES]]
+        return HeldOut(sample, negatives.hard_negatives(visible, sample, avoid, per_edge, rng))
+    return HeldOut(test, negatives.uniform_negatives(avoid, visible.num_nodes, test.size(1), rng))
 
 
 def _validation(graph: Graph, val: Tensor, avoid: Tensor, seed: int) -> HeldOut:

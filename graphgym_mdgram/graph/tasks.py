@@ -37,9 +37,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Target:
-    """A meta-test task. Methods get ``graph`` alone; ``test`` is keyed by kind of negatives."""
+    """A meta-test task. Methods get ``graph`` alone.
+
+    Attributes:
+        test: By kind of negatives.
+        test_edges: All of them, whereas generated hard negatives cover only a sample.
+    """
 
     name: str
     graph: Graph
     val: HeldOut
     test: dict[str, HeldOut]
+    test_edges: Tensor

@@ -17,6 +17,7 @@ from graphgym_mdgram.datasets.domains import (
     load_targets,
     source_names,
 )
+from graphgym_mdgram.datasets.generated import GENERATED
 from graphgym_mdgram.graph.features import node_features
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
@@ -65,7 +66,10 @@ def load_domains(format: str, name: str, dataset_dir: str) -> DomainDataset | No
     if format != DOMAINS_FORMAT:  # GraphGym tries every loader on every config
         return None
     root, settings = Path(dataset_dir), read(DomainSettings)
-    sources = load_sources(root, source_names(root, settings), settings, cfg.seed)
+    names = source_names(root, settings)
+    if not names and cfg.get(cfg.model.type, {}).get("generated_tasks"):
+        names = sorted(GENERATED.keys() - {settings.target})  # it needs some to select an epoch on
+    sources = load_sources(root, names, settings, cfg.seed)
     with seeded(cfg.seed, "training negatives"):
         return DomainDataset(Tasks(sources, load_targets(root, settings, cfg.seed)))
 

@@ -39,7 +39,7 @@ class Session:
         self.targets = to_device(tasks.targets, device)
         self.training: MetaTraining | None = None
         with seeded(cfg.seed, "sources"):
-            learner = method.meta_learner(self.sources)
+            learner = method.meta_learner(self.sources) if self.sources else None
         self.used: list[Source | Target] = [*(self.sources if learner else []), *self.targets]
         if bare := sorted({_domain(task) for task in self.used if task.graph.x is None}):
             log.info("No features in %s: using features from known edges.", ", ".join(bare))

@@ -28,6 +28,8 @@ def summary(folder: Path, best: dict[str, Row]) -> str:
     )
     if "auc_0" in test:
         metrics = {"auc": "AUC", "ap": "AP", "hits": f"Hits@{cfg.adapt.hits_k}", "mrr": "MRR"}
+        if k := cfg.adapt.list_k:
+            metrics |= {"ndcg": f"NDCG@{k}", "recall": f"Recall@{k}"}
         stages = {"_0": "0 updates", "": f"{cfg.adapt.updates} updates", "_final": "converged"}
         table = [["test", *metrics.values()]]
         table += [[name, *(cell(test, m + s) for m in metrics)] for s, name in stages.items()]

@@ -1,0 +1,32 @@
+# ogbl-citation2's official split, with MRR against each edge's own negatives.
+tensorboard_agg: False
+dataset:
+  format: domains
+  dir: datasets
+  task: link_pred
+domains:
+  sources: none
+  target: ogbl-citation2
+  split: published
+  known: 0.99
+  val: 0.003
+adapt:
+  metric: mrr
+  max_updates: 2000
+  period: 20
+  patience: 200
+train:
+  mode: meta
+  eval_period: 5
+  ckpt_period: 1
+model:
+  type: mdgram
+  loss_fun: mdgram_link
+gnn:
+  layer_type: gcnconv
+  dim_inner: 32
+  layers_post_mp: 1
+optim:
+  base_lr: 0.005
+  scheduler: none
+  max_epoch: 30
