@@ -43,8 +43,8 @@ def scores(method):
 
 
 def predicted(path):
-    edges = GRAPH.edges.T.tolist()
-    return LinkPredictor(path, updates=2).fit(edges).score(edges[:10])
+    ring = [(node, (node + step) % 20) for node in range(20) for step in (1, 3)]
+    return LinkPredictor(path, updates=2).fit(ring).score([(0, 2), (0, 9), (4, 15)])
 
 
 @pytest.mark.parametrize("change", CHANGES, ids=str)
