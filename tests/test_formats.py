@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from graphgym_mdgram import LinkPredictor
+from graphgym_mdgram.gym.plugin.experiment import changed_keys
 from graphgym_mdgram.gym.plugin.loader import load_domains
 from graphgym_mdgram.gym.plugin.methods import build_method
 from graphgym_mdgram.gym.plugin.session import Session
-from graphgym_mdgram.gym.run.experiment import changed_keys
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.io.checkpoint import load_checkpoint
 from graphgym_mdgram.report.page import write_report

@@ -9,9 +9,26 @@ import torch
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import write_bytes
-from graphgym_mdgram.io.versioned import Format
+from graphgym_mdgram.io.versioned import Content, Format
 
-FORMAT = Format()
+
+def _one_layout(content: Content) -> Content:
+    """Format 1 stored a plain network's training under other names than a method's."""
+    state = content["state"]
+    if "rows" not in state:
+        return content
+    return {
+        "state": {
+            "learner": state["model"],
+            "optimizer": state["optimizer"],
+            "train_rows": state["rows"]["train"],
+            "val_rows": state["rows"].get("val", []),
+            "best": state["best"].get("model", {}),
+        }
+    }
+
+
+FORMAT = Format((_one_layout,))
 
 
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
-"""Meta-training with model selection on the source domains, resumable after any epoch."""
+"""Meta-training, with model selection on the source domains."""
 
-import copy
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
@@ -16,9 +15,10 @@ from graphgym_mdgram.errors import DivergedError
 from graphgym_mdgram.evaluation.metrics import auc
 from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import MetaLearner, Method
+from graphgym_mdgram.protocol.training import Row, Training
 from graphgym_mdgram.seeding import seeded
 
-Row = dict[str, float]
+_ADVICE = "Lower optim.base_lr or the method's inner_lr."
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,14 @@ class Schedule:
     scheduler: Callable[[Optimizer], LRScheduler]
 
 
-class MetaTraining:
-    """Trains ``method`` an epoch at a time, and remembers the weights that validate best."""
+def _highest_auc(rows: list[Row]) -> Row:
+    return max(rows, key=lambda row: row["auc"])
+
+
+class MetaTraining(Training):
+    """Trains ``method`` an epoch at a time, and validates it on the sources."""
+
+    learner: MetaLearner
 
     def __init__(
         self,
@@ -40,79 +46,46 @@ class MetaTraining:
         schedule: Schedule,
         seed: int,
     ) -> None:
-        self.method, self.learner, self.sources = method, learner, sources
-        self.schedule, self.seed = schedule, seed
-        self.optimizer = schedule.optimizer(learner.parameters())
-        for group in self.optimizer.param_groups:
+        optimizer = schedule.optimizer(learner.parameters())
+        for group in optimizer.param_groups:
             group["lr"] *= learner.lr_scale
-        self.scheduler = schedule.scheduler(self.optimizer)
-        self.train_rows: list[Row] = []
-        self.val_rows: list[Row] = []
-        self.best: dict[str, Tensor] = {}
+        super().__init__(method, learner, schedule.scheduler(optimizer), _highest_auc)
+        self.sources = sources
+        self.schedule = schedule
+        self.seed = seed
 
     @property
     def finished(self) -> bool:
-        return len(self.train_rows) >= self.schedule.epochs
-
-    @property
-    def best_row(self) -> Row:
-        return max(self.val_rows, key=lambda row: row["auc"])
+        return self.epochs_done >= self.schedule.epochs
 
     def run_epoch(self) -> None:
-        epoch, start = len(self.train_rows), time.perf_counter()
+        epoch = self.epochs_done
+        start = time.perf_counter()
         with seeded(self.seed, "epoch", epoch):
             figures = self.learner.epoch(self.optimizer)
-        row = dict(zip(figures, torch.stack(list(figures.values())).tolist(), strict=True))
-        if not all(map(math.isfinite, row.values())):
-            raise DivergedError(
-                f"The loss is {row['loss']} in meta-epoch {epoch}. "
-                "Lower optim.base_lr or the method's inner_lr."
-            )
-        row |= {"lr": self.optimizer.param_groups[0]["lr"], "time": time.perf_counter() - start}
+        values = torch.stack(list(figures.values())).tolist()  # one wait for the device
+        row = {"epoch": epoch, **dict(zip(figures, values, strict=True))}
+        if not all(map(math.isfinite, values)):
+            raise DivergedError(f"The loss is {row['loss']} in meta-epoch {epoch}. {_ADVICE}")
+        row["lr"] = self.optimizer.param_groups[0]["lr"]
+        row["time"] = time.perf_counter() - start
         self.scheduler.step()
-        self.train_rows.append({"epoch": epoch, **row})
-        if epoch == 0 or (epoch + 1) % self.schedule.eval_period == 0 or self.finished:
+        self.train_rows.append(row)
+        if epoch == 0 or self.epochs_done % self.schedule.eval_period == 0 or self.finished:
             self._validate(epoch)
 
     def select(self) -> None:
-        """Give the method the best weights; without any epoch, those are its first."""
+        """Without any epoch, the best weights are the method's first."""
         if not self.val_rows:
             self._validate(0)
-        self.method.load_state_dict(self.best)
+        super().select()
 
     def _validate(self, epoch: int) -> None:
         with seeded(self.seed, "validation"):  # the same draws each time, so only weights differ
             scores = self.learner.validate()
         if not all(score.isfinite().all() for score in scores):
             raise DivergedError(
-                f"The source domains' scores are not finite after meta-epoch {epoch}. "
-                "Lower optim.base_lr or the method's inner_lr."
+                f"The source domains' scores are not finite after meta-epoch {epoch}. {_ADVICE}"
             )
         aucs = [auc(*s.val.separate(score)) for s, score in zip(self.sources, scores, strict=True)]
-        self.val_rows.append({"epoch": epoch, "auc": torch.stack(aucs).mean().item()})
-        if self.best_row is self.val_rows[-1]:
-            self.best = copy.deepcopy(self.method.state_dict())
-
-    def state_dict(self) -> dict[str, Any]:
-        return {
-            "learner": self.learner.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
-            "train_rows": self.train_rows,
-            "val_rows": self.val_rows,
-            "best": self.best,
-        }
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.learner.load_state_dict(state["learner"])
-        self.train_rows, self.val_rows = state["train_rows"], state["val_rows"]
-        self.best = state["best"]
-        replay(self.scheduler, len(self.train_rows))
-        self.optimizer.load_state_dict(state["optimizer"])
-
-
-def replay(scheduler: LRScheduler, epochs: int) -> None:
-    """Advance a fresh scheduler. Its own saved state may hold objects that only pickle stores."""
-    scheduler.optimizer.zero_grad()
-    for _ in range(epochs):
-        scheduler.optimizer.step()  # without gradients this changes nothing
-        scheduler.step()
+        self.add_validation({"epoch": epoch, "auc": torch.stack(aucs).mean().item()})

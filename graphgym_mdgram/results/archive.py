@@ -13,7 +13,7 @@ import numpy as np
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import atomic
 from graphgym_mdgram.io.versioned import Format
-from graphgym_mdgram.protocol.meta_training import Row
+from graphgym_mdgram.protocol.training import Row
 from graphgym_mdgram.results.keys import BOOKKEEPING, under
 from graphgym_mdgram.results.manifest import MANIFEST, read_manifest
 from graphgym_mdgram.results.rows import finished_seeds, read_rows
@@ -83,7 +83,8 @@ def _read_archive(path: Path) -> list[Experiment]:
 
 def _read_folder(folder: Path) -> Experiment:
     manifest = read_manifest(folder) or {}
-    tests = {seed.name: seed / "test" for seed in finished_seeds(folder)}
+    offset = manifest["seed_offset"]
+    tests = {str(int(seed.name) + offset): seed / "test" for seed in finished_seeds(folder)}
     tests = {seed: test for seed, test in tests.items() if (test / "stats.json").exists()}
     rows = {seed: read_rows(test / "stats.json")[-1] for seed, test in tests.items()}
     details = {s: _details(test / "graphs.json") for s, test in tests.items() if "auc_0" in rows[s]}

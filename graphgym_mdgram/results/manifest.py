@@ -5,9 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.io.versioned import Format
+from graphgym_mdgram.io.versioned import Content, Format
 
-FORMAT = Format()
+
+def _without_code(content: Content) -> Content:
+    """Format 1 recorded neither its release nor its code."""
+    return {"seed_offset": 0, "release": None, "code": None} | content
+
+
+FORMAT = Format((_without_code,))
 MANIFEST = "run.json"
 
 
@@ -15,6 +21,8 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     """The experiment's ``config`` by dotted keys, planned ``seeds``, and whether ``finished``.
 
     ``data`` is a digest of its data, or ``None`` for a run that has only been planned.
+    ``code`` has a digest for each module that it ran, and ``release`` is this package's version.
+    A seed's folder is named ``seed - seed_offset``: under PyG's ``main.py``, ``0/`` holds seed 1.
     """
     path = folder / MANIFEST
     if not path.is_file():

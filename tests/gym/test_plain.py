@@ -2,11 +2,13 @@
 
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from torch_geometric.data import Batch, Data
+from torch_geometric.datasets import KarateClub
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
@@ -16,6 +18,8 @@ from graphgym_mdgram.gym.plugin.layers import LAYERS
 from graphgym_mdgram.gym.plugin.tu_loader import load_tu
 from graphgym_mdgram.gym.run import plain
 from graphgym_mdgram.gym.run.runner import run
+from graphgym_mdgram.io.checkpoint import load_checkpoint
+from graphgym_mdgram.results.rows import read_rows
 from tests.helpers import ROOT, SHARED, figures, needs_real_data, rows, small_graph
 
 
@@ -110,6 +114,67 @@ def test_an_interrupted_run_resumes_to_the_same_rows(molecules, monkeypatch):
     assert "'epoch': 0" not in (resumed / "0/logging.log").read_text().split("'epoch': 2", 1)[1]
     for split in ("train", "val", "test"):
         assert figures(resumed, split) == figures(whole, split)
+
+
+def test_a_checkpoint_of_format_1_resumes_to_the_same_rows(molecules, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(
+            plain.Selection, "on_validation_start", lambda _, t, m: 1 / (t.current_epoch - 3)
+        )
+        molecules({"train.ckpt_period": 2})
+    (path,) = Path(cfg.out_dir).glob("*/0/ckpt/*")
+    state = load_checkpoint(path)
+    older = {
+        "epochs": 2,
+        "model": state["learner"],
+        "optimizer": state["optimizer"],
+        "best": {"epoch": plain.best_row(state["val_rows"])["epoch"], "model": state["best"]},
+        "rows": {"train": state["train_rows"], "val": state["val_rows"]},
+    }
+    torch.save({"format": 1, "state": older}, path.with_name("last.ckpt"))
+    path.unlink()
+    resumed, whole = molecules(), molecules(out="whole")
+    assert "Resuming after 2 epochs" in (resumed / "0/logging.log").read_text()
+    for split in ("train", "val", "test"):
+        assert figures(resumed, split) == figures(whole, split)
+
+
+def test_tensorboard_needs_no_tensorboardx(molecules):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    folder = molecules({"tensorboard_each_run": True, "optim.max_epoch": 2})
+    for split in ("train", "val", "test"):
+        found = events.EventAccumulator(str(folder / "0" / split)).Reload().Scalars("loss")
+        assert [e.value for e in found] == pytest.approx([r["loss"] for r in rows(folder, split)])
+
+
+@pytest.fixture
+def club(tmp_path, monkeypatch):
+    """Node classification on the karate club, with the given splits besides training."""
+
+    def launch(*splits, **overrides):
+        dataset = KarateClub()
+        for split in splits:
+            dataset._data[f"{split}_mask"] = ~dataset._data.train_mask
+        monkeypatch.setitem(register.loader_dict, "club", lambda *_: dataset)
+        own = {"dataset.format": "club", "out_dir": tmp_path / "out", "optim.max_epoch": 4}
+        return run(ROOT / "configs/plain/cora.yaml", 1, own | overrides)
+
+    return launch
+
+
+def test_without_a_test_split_the_selected_validation_row_is_the_result(club, capsys):
+    folder = club("val", metric_best="epoch", metric_agg="argmin")
+    assert "the dataset has no test split" in capsys.readouterr().out
+    assert (folder / "0/done").exists() and not list(folder.glob("*/test/*"))
+    best = read_rows(folder / "agg/val/best.json")[0]
+    assert rows(folder, "val")[0].items() <= best.items() and len(rows(folder, "val")) == 4
+
+
+@pytest.mark.parametrize("splits", [(), ("test",)])
+def test_without_a_validation_split_nothing_runs(club, tmp_path, splits):
+    with pytest.raises(InputError, match="no validation split"):
+        club(*splits)
+    assert not (tmp_path / "out").exists()
 
 
 def test_divergence_and_a_readout_without_its_stage_fail(molecules):

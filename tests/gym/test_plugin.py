@@ -1,11 +1,12 @@
 """The registrations are live, and work under GraphGym's own machinery."""
 
 from argparse import Namespace
+from pathlib import Path
 
 import pytest
 import torch
 from torch_geometric.data import Batch, Data
-from torch_geometric.graphgym import load_cfg, register, set_cfg, set_out_dir, set_run_dir
+from torch_geometric.graphgym import dump_cfg, load_cfg, register, set_cfg, set_out_dir, set_run_dir
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.loss import compute_loss
 from torch_geometric.graphgym.model_builder import create_model
@@ -16,9 +17,13 @@ from torch_geometric.graphgym.utils.device import auto_select_device
 from torch_geometric.nn import Linear
 
 from graphgym_mdgram import LinkPredictor
+from graphgym_mdgram.cli import main as cli
+from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.gym.plugin.layers import LAYERS
+from graphgym_mdgram.gym.plugin.session import Session
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.results.archive import read_experiments
 from graphgym_mdgram.results.rows import read_rows
 from tests.helpers import ROOT, figures, rows, small_graph, words
 
@@ -26,34 +31,72 @@ ABLATIONS = "graph_generalization domain_transformation gnn_enhancement edge_vec
 STOCK_LAYERS = ["gcnconv", "sageconv", "gatconv", "ginconv", "generalconv"]
 
 
-def stock_main(options, name="mdgram"):
+def stock_main(options, name="mdgram", repeat=1):
     """The calls that PyG's own ``main.py`` makes, and nothing of ours."""
     path = str(ROOT / "configs" / f"{name}.yaml")
+    set_cfg(cfg)
     load_cfg(cfg, Namespace(cfg_file=path, opts=words(options)))
     set_out_dir(cfg.out_dir, path)
-    set_run_dir(cfg.out_dir)
-    auto_select_device()
-    datamodule, cfg.params = GraphGymDataModule(), 0
-    train(create_model(), datamodule, logger=True)
+    dump_cfg(cfg)
+    for _ in range(repeat):
+        set_run_dir(cfg.out_dir)
+        cfg.seed += 1
+        auto_select_device()
+        datamodule, cfg.params = GraphGymDataModule(), 0
+        train(create_model(), datamodule, logger=True)
     agg_runs(cfg.out_dir, cfg.metric_best)
-    return options["out_dir"] / name
+    return Path(cfg.out_dir)
 
 
 @pytest.mark.parametrize("name", ["mdgram", "mdgram_plus", "baselines/heuristic"])
-def test_every_route_gives_the_same_result(launch, quick, tmp_path, name):
-    meta = launch({"train.eval_period": 2}, name)
-    standard = launch(
-        {"train.eval_period": 2, "train.mode": "standard", "out_dir": tmp_path / "s"}, name
-    )
-    assert figures(standard) == figures(meta)
-    set_cfg(cfg)
-    stock_main(quick | {"train.eval_period": 2, "out_dir": tmp_path / "stock"}, name)
-    stock = tmp_path / "stock" / meta.name
-    assert figures(meta)[0].items() <= rows(stock)[0].items()
-    if "heuristic" not in name:
-        logged = {(row["epoch"], row["auc"]) for row in rows(stock, "val")}
-        assert logged == {(row["epoch"], row["auc"]) for row in rows(meta, "val")}
-        assert read_rows(stock / "agg/val/best.json")[0]["epoch"] == rows(meta)[0]["epoch"]
+def test_every_route_writes_the_same_rows(launch, quick, tmp_path, name):
+    meta_trains = "heuristic" not in name
+    own = {"train.eval_period": 2} if meta_trains else {}
+    meta = launch(own | {"seed": 1}, name)
+    standard = launch(own | {"seed": 1, "train.mode": "standard", "out_dir": tmp_path / "s"}, name)
+    stock = stock_main(quick | own | {"out_dir": tmp_path / "stock"}, name)
+    splits = {"train", "val", "test"} if meta_trains else {"test"}
+    assert {path.parent.name for path in stock.glob("0/*/stats.json")} == splits
+    assert {path.name for path in stock.glob("agg/*")} == splits
+    for split in splits:
+        assert figures(stock, split, 0) == figures(meta, split, 1) == figures(standard, split, 1)
+    if meta_trains:
+        assert read_rows(stock / "agg/val/best.json")[0]["epoch"] == rows(stock)[0]["epoch"]
+    assert not register.metric_dict and not cfg.custom_metrics
+
+
+def test_pygs_folders_are_reported_under_their_true_seeds(launch, quick, tmp_path):
+    stock = stock_main(quick, "baselines/heuristic", repeat=2)
+    ours = launch({"seed": 1, "out_dir": tmp_path / "ours"}, "baselines/heuristic", repeat=2)
+    theirs, own = read_experiments([stock, ours])
+    assert theirs.planned == 2 and theirs.config == own.config
+    assert {seed: row["auc"] for seed, row in theirs.rows.items()} == {
+        seed: row["auc"] for seed, row in own.rows.items()
+    }
+    cli.main(["report", str(stock), "--out", str(tmp_path / "report")])
+    mean = read_rows(stock / "agg/test/best.json")[0]["auc"]
+    assert f"{100 * mean:.1f}" in "".join(p.read_text() for p in tmp_path.glob("report/*.html"))
+
+
+def test_pygs_script_resumes_only_the_same_run(launch, quick, monkeypatch, caplog):
+    options, train_until = quick | {"train.auto_resume": True}, Session.train_until
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Session, "train_until", lambda s, n: train_until(s, n) if n < 3 else 1 / 0)
+        stock_main(options)
+    assert not list(quick["out_dir"].glob("*/0/done"))
+    with pytest.raises(InputError, match=r"changed: mdgram\.dim"):
+        stock_main(options | {"mdgram.dim": 8})
+    with caplog.at_level("INFO"):
+        folder = stock_main(options)
+    assert "Resuming after 2 epochs" in caplog.text
+    assert [row["epoch"] for row in rows(folder, "train")] == [0, 1, 2]
+    with pytest.raises(InputError, match="the seed that each folder holds"):
+        launch({"train.auto_resume": True, "seed": 1})
+
+
+def test_pygs_script_refuses_an_unread_key(quick):
+    with pytest.raises(InputError, match=r"gnn\.dropout would change nothing"):
+        stock_main(quick | {"gnn.dropout": 0.5}, "baselines/heuristic")
 
 
 def test_without_epochs_both_routes_test_the_first_weights(launch, tmp_path):

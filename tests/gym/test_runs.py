@@ -3,9 +3,11 @@
 import json
 import pickle
 import re
+import statistics
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -18,6 +20,7 @@ from graphgym_mdgram.gym.plugin.session import Session
 from graphgym_mdgram.gym.run import runner
 from graphgym_mdgram.gym.run.options import available_cores, configure, read_overrides, read_yaml
 from graphgym_mdgram.io.checkpoint import load_checkpoint
+from graphgym_mdgram.results import tensorboard
 from graphgym_mdgram.results.rows import aggregate, read_rows, write_rows
 from tests.helpers import ROOT, figures, rows, small_graph, words, write_domain
 
@@ -41,7 +44,9 @@ def test_results_follow_graphgyms_layout(quick, tmp_path, capsys):
     assert aucs[0] != aucs[1] and best["auc"] == pytest.approx(sum(aucs) / 2, abs=1e-4)
     graphs = json.loads((folder / "7/test/graphs.json").read_text())["graphs"]
     assert sum(graph["figures"]["auc"] for graph in graphs) / 2 == pytest.approx(aucs[0], abs=1e-4)
-    assert f"{best['auc']:.4f}" in shown.out and "5/5" in shown.err
+    assert best["auc_std"] == pytest.approx(statistics.pstdev(aucs), abs=1e-4)
+    assert f"{best['auc']:.4f} +- {statistics.stdev(aucs):.4f}" in shown.out and "5/5" in shown.err
+    assert "+- is the sample" in shown.out and "agg/ is GraphGym's population" in shown.out
     assert "No features in bare: using features from known edges" in shown.out
     assert copy.with_name("mdgram.yaml_done").exists()
 
@@ -135,6 +140,41 @@ def test_auto_resume_keeps_finished_seeds_and_refuses_changes(launch, tmp_path):
     with pytest.raises(InputError, match="changed: the data"):
         launch(own)
     assert rows(folder) == first
+
+
+def test_tensorboard_shows_each_epoch_once_after_a_resume(launch, monkeypatch):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+
+    def scalars(folder, name):
+        found = events.EventAccumulator(str(folder)).Reload().Scalars(name)
+        return [(event.step, pytest.approx(event.value, abs=1e-4)) for event in found]
+
+    options, train = {"tensorboard_each_run": True, "tensorboard_agg": True}, Session.train_until
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Session, "train_until", lambda self, n: train(self, n) if n < 3 else 1 / 0)
+        launch(options)
+    folder = launch(options)
+    for split in ("train", "val", "test"):
+        logged = [(row["epoch"], row["auc"]) for row in rows(folder, split)]
+        assert logged == scalars(folder / "0" / split, "auc")
+        assert logged == scalars(folder / "agg" / split, "auc")
+
+
+def test_without_tensorboard_only_asking_for_it_fails(launch, monkeypatch):
+    monkeypatch.setattr(tensorboard, "find_spec", lambda name: None)
+    assert rows(launch({"tensorboard_agg": True}, "baselines/heuristic"))  # GraphGym's default
+    with pytest.raises(InputError, match="pip install tensorboard"):
+        launch({"tensorboard_each_run": True})
+
+
+def test_a_config_saved_on_a_cpu_runs_under_lightning_beside_a_gpu(launch, tmp_path, monkeypatch):
+    folder = launch({"accelerator": "auto", "train.mode": "standard"}, "baselines/heuristic")
+    saved = yaml.safe_load((folder / "config.yaml").read_text())
+    assert saved["devices"] == 1
+    (tmp_path / "old.yaml").write_text(yaml.safe_dump(saved | {"devices": None}))
+    host = SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: True))
+    monkeypatch.setattr(sys.modules["torch_geometric.graphgym.train"], "torch", host)
+    assert rows(runner.run(tmp_path / "old.yaml", 1, {"accelerator": "cpu"}))
 
 
 def test_two_runs_cannot_share_a_folder(launch, quick):

@@ -14,7 +14,7 @@ from graphgym_mdgram.datasets.domains import DomainSettings, source_names
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.gym.batch.workers import Job, Outcome, attempt
 from graphgym_mdgram.gym.plugin.config import overridden, read
-from graphgym_mdgram.gym.run.experiment import open_experiment, write_config
+from graphgym_mdgram.gym.plugin.experiment import open_experiment, write_config
 from graphgym_mdgram.gym.run.options import configure, read_yaml, typed
 from graphgym_mdgram.io.atomic import atomic, write_text
 from graphgym_mdgram.results.keys import DOMAINS_FORMAT

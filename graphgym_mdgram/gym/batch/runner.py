@@ -14,8 +14,8 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.batch.workers import Job, LocalWorkers
+from graphgym_mdgram.gym.plugin.experiment import changed_code, changed_keys, write_manifest
 from graphgym_mdgram.gym.plugin.methods import meta_training_config
-from graphgym_mdgram.gym.run.experiment import changed_keys, write_manifest
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.gym.run.runner import experiment_folder, positive
 from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
@@ -28,7 +28,7 @@ def plan(config: Path, repeat: int) -> tuple[Job, str] | None:
     configure(read_yaml(config))
     folder, seeds = experiment_folder(config), list(range(cfg.seed, cfg.seed + repeat))
     manifest = read_manifest(folder)
-    same = manifest is not None and not changed_keys(manifest)
+    same = manifest is not None and not (changed_keys(manifest) or changed_code(manifest))
     done = {int(seed.name) for seed in finished_seeds(folder)}
     if manifest and same and manifest["finished"] and done >= set(seeds):
         return None

@@ -7,6 +7,7 @@ from typing import Any
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
+from graphgym_mdgram.datasets.domains import NO_SOURCES
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.gym.plugin.config import defaults, stated
 from graphgym_mdgram.gym.plugin.methods import follows_protocol, unused_groups
@@ -106,10 +107,16 @@ def _our_loop_reads(key: str) -> bool:
         return key in _optimizer_keys()
     if key not in (*_SOURCE_KEYS, *_optimizer_keys(), *_scheduler_keys()):
         return False
+    if cfg.domains.sources == NO_SOURCES and key != "domains.sources" and not _generates_tasks():
+        return False
     method_type = METHODS[cfg.model.type]
     if method_type.reads is None:
         return meta_trains()
     return method_type.meta_learner is not Method.meta_learner
+
+
+def _generates_tasks() -> bool:
+    return bool(cfg[cfg.model.type].get("generated_tasks"))
 
 
 def _optimizer_keys() -> list[str]:

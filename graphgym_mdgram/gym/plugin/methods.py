@@ -17,6 +17,7 @@ from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.methods.stored_parts import as_trained
 from graphgym_mdgram.results.keys import BOOKKEEPING, flatten, under
 from graphgym_mdgram.seeding import seeded
+from graphgym_mdgram.settings import with_former_values
 
 _PARTS = (
     "model.loss_fun",
@@ -88,7 +89,7 @@ def config_of(model: SavedModel) -> Iterator[None]:
     ]
     if missing:
         raise InputError(f"The model needs '{missing[0]}'. Import the code that registers it.")
-    with overridden(as_trained(model.config)):
+    with overridden(with_former_values(as_trained(model.config))):
         yield
 
 

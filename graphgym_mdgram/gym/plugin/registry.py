@@ -14,11 +14,13 @@ from graphgym_mdgram.gym.plugin.network import MethodNetwork
 from graphgym_mdgram.methods.base import Method
 from graphgym_mdgram.methods.registry import for_each_method
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings
+from graphgym_mdgram.results.sources import remember_loaded
 
 
 def _register_method(method_type: type[Method[Any]]) -> None:
     register_network(method_type.settings_type.group, MethodNetwork)
     register_group(method_type.settings_type)
+    remember_loaded([method_type.__module__.partition(".")[0]])
 
 
 register_config("mdgram_train", set_train_keys)

@@ -16,6 +16,7 @@ from graphgym_mdgram.gym.plugin.config import assign, defaults, read
 from graphgym_mdgram.gym.plugin.heads import check_stage
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.results.keys import DERIVED, DOMAINS_FORMAT, flatten, under
+from graphgym_mdgram.results.tensorboard import writer_module
 from graphgym_mdgram.settings import GROUPS, check_limits, with_former_values
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
@@ -120,6 +121,8 @@ def configure(values: Mapping[str, Any]) -> None:
         check_limits(key, flatten(cfg)[key], **limits)
     for settings_type in GROUPS.values():
         read(settings_type)
+    if cfg.tensorboard_each_run and writer_module() is None:
+        raise InputError("tensorboard_each_run needs TensorBoard: pip install tensorboard")
     cfg.num_threads = min(cfg.num_threads, available_cores())
     assert_cfg(cfg)
     if cfg.model.type == "gnn":

@@ -1,72 +1,82 @@
 """Plain GraphGym networks under the stock ``train()``, with selection, resuming and NaN checks."""
 
-import copy
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch_geometric import seed_everything
 from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.imports import Callback, LightningModule, pl
 from torch_geometric.graphgym.model_builder import GraphGymModule
-from torch_geometric.graphgym.utils.epoch import is_ckpt_epoch, is_eval_epoch
+from torch_geometric.graphgym.utils.epoch import is_eval_epoch
 
 from graphgym_mdgram.errors import DivergedError, unknown
-from graphgym_mdgram.io.checkpoint import load_checkpoint, save_checkpoint
-from graphgym_mdgram.protocol.meta_training import Row, replay
+from graphgym_mdgram.gym.plugin.checkpoints import Checkpoints
+from graphgym_mdgram.protocol.training import Row, Training
 from graphgym_mdgram.results.rows import SPLITS, read_rows, write_rows
+from graphgym_mdgram.results.tensorboard import Board
 from graphgym_mdgram.seeding import derive_seed
 
 
 class SelectingModule(GraphGymModule):
     """The same network with :class:`Selection` attached, since ``train()`` takes no callbacks."""
 
-    def __init__(self, module: GraphGymModule, saves: bool) -> None:
+    def __init__(self, module: GraphGymModule) -> None:
         LightningModule.__init__(self)
-        self.cfg, self.model, self.selection = module.cfg, module.model, Selection(saves)
+        self.cfg = module.cfg
+        self.model = module.model
+        self.selection = Selection()
 
     def configure_callbacks(self) -> list[Callback]:
         return [self.selection]
 
 
 def best_row(rows: list[Row]) -> Row:
+    """The first of the validation rows that are best by ``metric_best``."""
     if cfg.metric_best == "auto":
-        metric = next((m for m in ("auc", "accuracy", "mae") if m in rows[0]), "loss")
+        metric = next((name for name in ("auc", "accuracy", "mae") if name in rows[0]), "loss")
         pick = max if metric in ("auc", "accuracy") else min
     elif cfg.metric_best in rows[0]:
-        metric, pick = cfg.metric_best, max if cfg.metric_agg == "argmax" else min
+        metric = cfg.metric_best
+        pick = max if cfg.metric_agg == "argmax" else min
     else:
         raise unknown("metric_best", cfg.metric_best, rows[0])
     return pick(rows, key=lambda row: row[metric])
 
 
 class Selection(Callback):
-    """Runs after GraphGym's logger, and reads the rows that it writes."""
+    """Runs after GraphGym's logger, and gives the rows that it writes to a :class:`Training`."""
 
-    def __init__(self, saves: bool) -> None:
-        self.saves, self.checkpoint = saves, Path(cfg.run_dir, "ckpt", "last.ckpt")
-        self.stats = {split: Path(cfg.run_dir, split, "stats.json") for split in SPLITS}
-        self.best: dict[str, Any] = {}
+    training: Training
+
+    def __init__(self) -> None:
+        folder = Path(cfg.run_dir)
+        self.checkpoints = Checkpoints(folder, sources=None)
+        self.board = Board(folder, cfg.tensorboard_each_run)
+        self.stats = {split: folder / split / "stats.json" for split in SPLITS}
+
+    @property
+    def rows(self) -> dict[str, list[Row]]:
+        return {"train": self.training.train_rows, "val": self.training.val_rows}
+
+    def _last_logged(self, split: str) -> Row:
+        return read_rows(self.stats[split])[-1]
 
     def on_fit_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
+        scheduler = trainer.lr_scheduler_configs[0].scheduler
+        self.training = Training(module, module, scheduler, best_row)
+        self.checkpoints.resume(self.training)
         for path in self.stats.values():  # a killed run's rows may be ahead of its checkpoint
             path.unlink(missing_ok=True)
-        if not self.checkpoint.exists():
-            return
-        state = load_checkpoint(self.checkpoint)
-        module.load_state_dict(state["model"])
-        replay(trainer.lr_scheduler_configs[0].scheduler, state["epochs"])
-        trainer.optimizers[0].load_state_dict(state["optimizer"])
-        self.best = state["best"]
-        for split, rows in state["rows"].items():
-            write_rows(self.stats[split], rows, cfg.round)
+        for split, rows in self.rows.items():
+            if rows:
+                write_rows(self.stats[split], rows, cfg.round)
         progress = trainer.fit_loop.epoch_progress.current
-        progress.processed = progress.completed = state["epochs"]
+        progress.processed = progress.completed = self.training.epochs_done
 
     def on_train_epoch_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
-        seed_everything(derive_seed(cfg.seed, trainer.current_epoch) % 2**32)
-        due = is_eval_epoch(trainer.current_epoch)
-        trainer.check_val_every_n_epoch = 1 if due else cfg.optim.max_epoch + 1
+        _seed(trainer.current_epoch)
+        never = cfg.optim.max_epoch + 1
+        trainer.check_val_every_n_epoch = 1 if is_eval_epoch(trainer.current_epoch) else never
 
     def on_before_backward(
         self, trainer: pl.Trainer, module: GraphGymModule, loss: torch.Tensor
@@ -78,26 +88,24 @@ class Selection(Callback):
             )
 
     def on_validation_end(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
-        rows = read_rows(self.stats["val"])
-        if best_row(rows) is rows[-1]:
-            self.best = {"epoch": rows[-1]["epoch"], "model": copy.deepcopy(module.state_dict())}
+        self.training.add_validation(self._last_logged("val"))
 
     def on_train_epoch_end(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
-        if self.saves and is_ckpt_epoch(trainer.current_epoch):
-            state = {
-                "epochs": trainer.current_epoch + 1,
-                "model": module.state_dict(),
-                "optimizer": trainer.optimizers[0].state_dict(),
-                "best": self.best,
-                "rows": {s: read_rows(path) for s, path in self.stats.items() if path.exists()},
-            }
-            save_checkpoint(self.checkpoint, state)
+        self.training.train_rows.append(self._last_logged("train"))
+        self.checkpoints.save_if_due(self.training)
+        self.board.show(self.rows)
 
     def on_test_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
-        seed_everything(derive_seed(cfg.seed, "test") % 2**32)
-        if self.best:
-            module.load_state_dict(self.best["model"])
+        _seed("test")
+        self.training.select()
 
     def on_test_end(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
-        row = read_rows(self.stats["test"])[-1] | {"epoch": self.best.get("epoch", 0)}
+        tested = self.training.best_row["epoch"] if self.training.val_rows else 0
+        row = self._last_logged("test") | {"epoch": tested}
         write_rows(self.stats["test"], [row], cfg.round)
+        self.board.show(self.rows | {"test": [row]})
+
+
+def _seed(stage: int | str) -> None:
+    """Each epoch's draws then depend on nothing that ran before it, which makes resuming exact."""
+    seed_everything(derive_seed(cfg.seed, stage) % 2**32)

@@ -19,14 +19,15 @@ from torch_geometric.graphgym.utils.comp_budget import params_count
 from graphgym_mdgram.datasets.pickles import safe_loading
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.plugin.config import overridden
+from graphgym_mdgram.gym.plugin.experiment import open_experiment, write_config
 from graphgym_mdgram.gym.plugin.loader import DomainDataset
-from graphgym_mdgram.gym.run.experiment import open_experiment, write_config
 from graphgym_mdgram.gym.run.options import read_overrides, select_device
-from graphgym_mdgram.gym.run.standard import train_standard
+from graphgym_mdgram.gym.run.plain import best_row
+from graphgym_mdgram.gym.run.standard import check_splits, train_standard
 from graphgym_mdgram.gym.run.summary import summary
 from graphgym_mdgram.gym.run.unread import configure_checked
 from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
-from graphgym_mdgram.results.rows import DONE, aggregate
+from graphgym_mdgram.results.rows import DONE, aggregate, selected_rows
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,8 @@ def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = Non
             if not (folder / str(seed) / DONE).exists():
                 with overridden({"seed": seed, "run_dir": str(folder / str(seed))}):
                     _train(*(first if seed == seeds[0] else _build()))
-        log.info(summary(folder, aggregate(folder, cfg.round)))
+        aggregate(folder, cfg.round, best_row, cfg.tensorboard_agg)
+        log.info(summary(folder, selected_rows(folder, best_row)))
     return folder
 
 
@@ -83,7 +85,16 @@ def _build() -> tuple[GraphGymModule, GraphGymDataModule]:
         pyg_files = cfg.dataset.format in ("PyG", "tu_split")
         with safe_loading(Path(cfg.dataset.dir, cfg.dataset.name)) if pyg_files else nullcontext():
             datamodule = GraphGymDataModule()
+        if cfg.train.mode == "standard":
+            check_splits(datamodule)
         return create_model(), datamodule
+    except KeyError as error:
+        if not str(error.args[0]).endswith("_graph_index"):
+            raise
+        raise InputError(
+            f"The dataset {cfg.dataset.name} has no {error.args[0]}, which GraphGym needs. "
+            "For a TU dataset, dataset.format tu_split makes a split."
+        ) from error
     except ValueError as error:  # GraphGym's way to refuse a dataset's name or format
         raise InputError(str(error)) from error
 

@@ -1,13 +1,15 @@
 """The few lines that close a run."""
 
 from pathlib import Path
+from statistics import fmean
 
 from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.datasets.generated import GENERATED
-from graphgym_mdgram.protocol.meta_training import Row
+from graphgym_mdgram.protocol.training import Row
 from graphgym_mdgram.results.keys import DOMAINS_FORMAT
 from graphgym_mdgram.results.rows import finished_seeds
+from graphgym_mdgram.results.spread import Convention, spread
 from graphgym_mdgram.text_table import aligned
 
 PAPER_COMMAND = (
@@ -16,34 +18,54 @@ PAPER_COMMAND = (
 )
 
 
-def summary(folder: Path, best: dict[str, Row]) -> str:
-    seeds, test = len(finished_seeds(folder)), best.get("test", {})
-
-    def cell(row: Row, key: str) -> str:
-        return f"{row[key]:.4f}" + (f" +- {row[f'{key}_std']:.4f}" if seeds > 1 else "")
-
+def summary(folder: Path, selected: dict[str, list[Row]]) -> str:
+    """``selected`` has, by split, a row for each seed."""
+    seeds, test = len(finished_seeds(folder)), selected.get("test", [])
     on_domains = cfg.dataset.format == DOMAINS_FORMAT
     data = (
         f"{cfg.domains.target}, {cfg.domains.known:.0%} known" if on_domains else cfg.dataset.name
     )
-    if "auc_0" in test:
-        metrics = {"auc": "AUC", "ap": "AP", "hits": f"Hits@{cfg.adapt.hits_k}", "mrr": "MRR"}
-        if k := cfg.adapt.list_k:
-            metrics |= {"ndcg": f"NDCG@{k}", "recall": f"Recall@{k}"}
-        stages = {"_0": "0 updates", "": f"{cfg.adapt.updates} updates", "_final": "converged"}
-        table = [["test", *metrics.values()]]
-        table += [[name, *(cell(test, m + s) for m in metrics)] for s, name in stages.items()]
-    else:
-        names = [
-            m for m in ("loss", "accuracy", "auc", "mae", "rmse", *cfg.custom_metrics) if m in test
-        ]
-        table = [["", *names], *([s, *(cell(row, m) for m in names)] for s, row in best.items())]
-    lines = ["", f"{cfg.model.type} on {data}, {seeds} seed{'s' * (seeds > 1)}"]
-    lines.append(aligned(table))
-    if "auc_0" in test and "val" in best:
-        lines.append(f"Selected on the source domains: AUC {cell(best['val'], 'auc')}.")
+    lines = ["", f"{cfg.model.type} on {data}, {seeds} {'seed' if seeds == 1 else 'seeds'}"]
+    if test and "auc_0" in test[0]:
+        lines.append(aligned(_by_stage(test)))
+        if "val" in selected:
+            lines.append(f"Selected on the source domains: AUC {_cell(selected['val'], 'auc')}.")
+    elif selected:
+        lines.append(aligned(_by_split(selected)))
+        if not test:
+            lines.append("Nothing was tested: the dataset has no test split.")
+    if seeds > 1:
+        lines.append(f"+- is the {Convention.SAMPLE.label}, as in reports.")
+        lines.append(f"*_std in agg/ is GraphGym's {Convention.POPULATION.label}.")
     lines.append(f"Results: {folder}")
     if on_domains and cfg.domains.target in GENERATED:
         lines += ["", "These graphs are generated. To download and run the paper's:"]
         lines.append(f"  {PAPER_COMMAND}")
     return "\n".join(lines)
+
+
+def _by_stage(test: list[Row]) -> list[list[str]]:
+    metrics = {"auc": "AUC", "ap": "AP", "hits": f"Hits@{cfg.adapt.hits_k}", "mrr": "MRR"}
+    if k := cfg.adapt.list_k:
+        metrics |= {"ndcg": f"NDCG@{k}", "recall": f"Recall@{k}"}
+    stages = {"_0": "0 updates", "": f"{cfg.adapt.updates} updates", "_final": "converged"}
+    table = [["test", *metrics.values()]]
+    for ending, stage in stages.items():
+        table.append([stage, *(_cell(test, metric + ending) for metric in metrics)])
+    return table
+
+
+def _by_split(selected: dict[str, list[Row]]) -> list[list[str]]:
+    wanted = ("loss", "accuracy", "auc", "mae", "rmse", *cfg.custom_metrics)
+    metrics = [name for name in wanted if all(name in rows[0] for rows in selected.values())]
+    table = [["", *metrics]]
+    for split, rows in selected.items():
+        table.append([split, *(_cell(rows, metric) for metric in metrics)])
+    return table
+
+
+def _cell(rows: list[Row], metric: str) -> str:
+    values = [row[metric] for row in rows]
+    if len(values) == 1:
+        return f"{values[0]:.4f}"
+    return f"{fmean(values):.4f} +- {spread(values, Convention.SAMPLE):.4f}"
