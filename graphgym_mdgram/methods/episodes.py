@@ -38,7 +38,9 @@ class EpisodeSampler:
         noise_channels: int,
         queries: Sequence[Tensor] | None = None,
     ) -> None:
-        self.batch, self.count, self.noise_channels = batch, count, noise_channels
+        self.batch = batch
+        self.count = count
+        self.noise_channels = noise_channels
         self.support = [PairSampler(graph.edges, graph.num_nodes) for graph in batch.graphs]
         self.query = [
             PairSampler(query, graph.num_nodes, torch.cat([graph.edges, query], dim=1))

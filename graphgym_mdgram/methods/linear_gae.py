@@ -15,6 +15,10 @@ from graphgym_mdgram.methods.base import Adaptation, Method, PerGraph
 from graphgym_mdgram.methods.masked import MaskedFit, MaskedSettings
 from graphgym_mdgram.settings import option
 
+FIRST_SCALE = 10.0
+FIRST_BIAS = -2.0
+"""The decoder's start, which turns a cosine into a logit."""
+
 
 @dataclass(frozen=True)
 class LinearGAESettings(MaskedSettings):
@@ -40,7 +44,7 @@ class _Fit(MaskedFit):
         x = node_features(graph)
         self.weight = nn.Parameter(nn.init.orthogonal_(x.new_empty(x.size(1), settings.dim)))
         self.mix = nn.Parameter(x.new_zeros(3))
-        self.decoder = nn.Parameter(torch.cat([x.new_full((1,), 10.0), x.new_full((1,), -2.0)]))
+        self.decoder = nn.Parameter(x.new_tensor([FIRST_SCALE, FIRST_BIAS]))
         self.optimizer = torch.optim.Adam([self.weight], settings.lr)
         self.optimizer.add_param_group(
             {"params": [self.mix, self.decoder], "lr": settings.scalar_lr}
@@ -57,7 +61,8 @@ class _Fit(MaskedFit):
 
     def forward(self, graph: Graph, pairs: Tensor) -> Tensor:
         cosines = torch.linalg.vecdot(*rows(self._codes(self._hops(graph)), pairs))
-        return self.decoder[0] * cosines + self.decoder[1]
+        scale, bias = self.decoder
+        return scale * cosines + bias
 
     def scorer(self, pairs: Tensor) -> Callable[[], Tensor]:
         return lambda: pair_products(self._codes(self.known_hops), pairs)

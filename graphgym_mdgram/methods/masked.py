@@ -24,7 +24,8 @@ class MaskedFit(nn.Module):
 
     def __init__(self, graph: Graph, settings: MaskedSettings) -> None:
         super().__init__()
-        self.graph, self.settings = graph, settings
+        self.graph = graph
+        self.settings = settings
         self.non_edges = PairSampler(graph.edges, graph.num_nodes).non_edges
 
     def forward(self, graph: Graph, pairs: Tensor) -> Tensor:

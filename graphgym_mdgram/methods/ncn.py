@@ -16,6 +16,10 @@ from graphgym_mdgram.methods.base import Adaptation, Method, PerGraph
 from graphgym_mdgram.methods.masked import MaskedFit, MaskedSettings
 from graphgym_mdgram.settings import option
 
+RESIDUAL_WEIGHT = 0.1
+"""How much of a node's own vector is added to the propagated one."""
+BLOCK_PAIRS = 2**13
+
 
 @dataclass(frozen=True)
 class NCNSettings(MaskedSettings):
@@ -43,17 +47,20 @@ def common_neighbour_sum(graph: Graph, pairs: Tensor) -> Callable[[Tensor], Tens
     return lambda h: F.embedding_bag(nodes, h, starts, mode="sum", include_last_offset=True)
 
 
+def _dense_layer(dim: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(dim, dim), nn.LayerNorm(dim), nn.ReLU())
+
+
 class NCNFit(MaskedFit):
     """An MLP on the product of the ends' vectors and the sum of their common neighbours'."""
 
     def __init__(self, graph: Graph, settings: NCNSettings) -> None:
         super().__init__(graph, settings)
-        dim, self.hops = settings.dim, settings.hops
-        width = node_features(graph).size(1)
+        self.hops = settings.hops
+        dim, width = settings.dim, node_features(graph).size(1)
         self.embed = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(width, dim))
-        self.ends, self.shared = (
-            nn.Sequential(nn.Linear(dim, dim), nn.LayerNorm(dim), nn.ReLU()) for _ in range(2)
-        )
+        self.ends = _dense_layer(dim)
+        self.shared = _dense_layer(dim)
         self.head = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, 1))
         self.optimizer = torch.optim.Adam(self.to(graph.device).parameters(), settings.lr)
 
@@ -62,8 +69,8 @@ class NCNFit(MaskedFit):
         own = h
         for _ in range(self.hops):
             h = propagate(matrix, h)
-        h = h + 0.1 * own
-        blocks = zip(pairs.split(2**13, dim=1), shared(h).split(2**13), strict=True)
+        h = h + RESIDUAL_WEIGHT * own
+        blocks = zip(pairs.split(BLOCK_PAIRS, dim=1), shared(h).split(BLOCK_PAIRS), strict=True)
         joined = (self.ends(torch.mul(*rows(h, p))) + self.shared(total) for p, total in blocks)
         return torch.cat([self.head(block).flatten() for block in joined])
 
