@@ -42,7 +42,7 @@ def evaluate(
     except InputError as error:
         raise InputError(f"Cannot evaluate on this graph: {error}.") from error
     try:
-        matched = degree_matched_negatives(hidden, graph.edges, rng)
+        matched = degree_matched_negatives(hidden, graph.edges, graph.space, rng)
     except InputError:  # a small dense graph has none, and its other figures still stand
         matched = hidden[:, :0]
     pairs = torch.cat([uniform.pairs, matched], dim=1)

@@ -8,10 +8,11 @@ from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.adjacency import gcn_matrix, smooth
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
-from graphgym_mdgram.graph.pairs import both_ways, contains, from_keys, to_keys
-from graphgym_mdgram.graph.spaces import Unordered
+from graphgym_mdgram.graph.pairs import both_ways, contains
+from graphgym_mdgram.graph.spaces import PairSpace, Unordered
 
 KINDS = ("uniform", "degree", "hard")
+MATCHING_ROUNDS = 50
 HARD_EDGES = 2000
 """The most test edges of a graph that get hard negatives; each costs a pass over the nodes."""
 
@@ -29,19 +30,22 @@ def uniform_negatives(
     return free.at(torch.from_numpy(rng.choice(free.size, count, replace=False)))
 
 
-def degree_matched_negatives(positives: Tensor, avoid: Tensor, rng: np.random.Generator) -> Tensor:
+def degree_matched_negatives(
+    positives: Tensor, avoid: Tensor, space: PairSpace, rng: np.random.Generator
+) -> Tensor:
     """As many pairs as ``positives``, made by pairing the positives' ends at random.
 
     Nodes then occur about equally often on both sides, so degree alone earns little.
     """
-    ends, count = positives.flatten(), positives.size(1)
-    taken, found = to_keys(avoid).sort().values, ends.new_empty(0)
-    for _ in range(50):
-        pairs = ends[torch.from_numpy(rng.integers(len(ends), size=(2, count)))]
-        keys = to_keys(pairs[:, pairs[0] != pairs[1]])
+    count = positives.size(1)
+    ends = positives if space.ordered else positives.flatten().expand(2, -1)
+    taken, found = space.keys(avoid).sort().values, ends.new_empty(0)
+    for _ in range(MATCHING_ROUNDS):
+        pairs = ends.gather(1, torch.from_numpy(rng.integers(ends.size(1), size=(2, count))))
+        keys = space.keys(pairs[:, space.allows(pairs)])
         found = torch.cat([found, keys[~contains(taken, keys)]])
         if len(found) >= count:
-            return from_keys(found[:count])
+            return space.pairs(found[:count])
     raise InputError("its test edges' ends are nearly all linked, so none can be degree-matched")
 
 

@@ -107,7 +107,7 @@ def _test(
     kind: str, visible: Graph, test: Tensor, avoid: Tensor, per_edge: int, rng: np.random.Generator
 ) -> HeldOut:
     if kind == "degree":
-        return HeldOut(test, negatives.degree_matched_negatives(test, avoid, rng))
+        return HeldOut(test, negatives.degree_matched_negatives(test, avoid, visible.space, rng))
     if kind == "hard":
         sample = test[:, rng.permutation(test.size(1))[: negatives.HARD_EDGES]]
         return HeldOut(sample, negatives.hard_negatives(visible, sample, avoid, per_edge, rng))
