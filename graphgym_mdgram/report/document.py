@@ -8,8 +8,9 @@ import matplotlib
 
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.io.atomic import atomic
-from graphgym_mdgram.report.figures import STYLE, Plot, plots
-from graphgym_mdgram.report.runs import Run
+from graphgym_mdgram.report.figures import plots
+from graphgym_mdgram.report.panels import STYLE, Plot
+from graphgym_mdgram.report.run import Run
 from graphgym_mdgram.report.sheet import Sheet
 from graphgym_mdgram.report.tables import sheets
 

@@ -1,223 +1,213 @@
-"""The report's figures, sized for the width of a two-column page."""
+"""The report's figures."""
 
 import itertools
-import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import NullLocator
 
-from graphgym_mdgram.report.runs import OURS, Run, Setting, by_known
+from graphgym_mdgram.report.panels import COLOURS, Look, Plot, finish, looks, panels, whole_ticks
+from graphgym_mdgram.report.run import Run, Setting
+from graphgym_mdgram.report.runs import by_known, grouped
+from graphgym_mdgram.report.scores import SPREAD
+from graphgym_mdgram.report.selection import best_on_validation, fullest, representatives
+from graphgym_mdgram.results.spread import spread
 
-STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 8.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#ececec",
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-    "svg.hashsalt": "",  # the same figure gives the same file
-    "text.parse_math": False,
-}
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+_FAMILIES = {"heuristic": "best heuristic", "gnn": "best GraphGym gnn"}
+"""Of each of these kinds, one curve is drawn."""
+_SECOND_TICKS = (0, *(digit * 10**power for power in range(7) for digit in (1, 3)))
+_MAX_SECOND_TICKS = 7
+_UPRIGHT_LABEL_CHARACTERS = 14
+"""Tick labels that are longer, all together, are slanted."""
 
-Styles = dict[str, dict[str, Any]]
-
-
-class Plot(NamedTuple):
-    name: str
-    title: str
-    note: str
-    figure: Figure
+Sweep = tuple[str, Setting, str]
+"""A method, a setting, and the key that varies."""
 
 
 def plots(runs: list[Run]) -> Iterator[Plot]:
     done = [run for run in runs if run.follows_protocol and run.details]
-    usual = list({(run.method, run.setting): run for run in done if not run.variant}.values())
-    if usual:
-        shown = _leading(usual)
-        styles = _styles(shown)
-        for draw in (_curves, _times):
-            for suffix, ending, chosen in by_known(shown):
-                plot = draw(chosen, styles)
-                yield plot._replace(name=plot.name + suffix, title=plot.title + ending)
-    if swept := _swept(done):
-        yield _sweeps(swept)
-    for run in usual:
+    subjects = dict.fromkeys(run.method for run in done if run.is_subject)
+    others = dict.fromkeys(_curve_name(run) for run in done if not run.is_subject)
+    styles = looks(list(subjects), list(others))
+    for draw, metric in ((_curves, "auc"), (_times, "auc_final")):
+        for part in by_known(_drawn(done, metric)):
+            plot = draw(part.runs, styles)
+            yield plot._replace(name=plot.name + part.suffix, title=plot.title + part.ending)
+    if sweeps := _find_sweeps(fullest(done)):
+        yield _sweeps(sweeps)
+    for run in done:
         for details in run.details.values():
             if "alignment" in details:
                 yield _alignment(run, details["alignment"])
 
 
-def _leading(runs: list[Run]) -> list[Run]:
-    """Of the heuristics and of GraphGym's networks, only the best for each setting is drawn."""
-    best: dict[tuple[str, Setting], Run] = {}
-    for run in sorted(runs, key=lambda run: run.values("auc_final").mean()):
-        best[run.kind, run.setting] = run
-    return [run for run in runs if best[run.kind, run.setting] is run]
+def _curve_name(run: Run) -> str:
+    return run.method if run.is_subject else _FAMILIES.get(run.kind, run.method)
 
 
-def _name(run: Run) -> str:
-    return {"heuristic": "best heuristic", "gnn": "best GraphGym gnn"}.get(run.kind, run.method)
+def _drawn(runs: list[Run], metric: str) -> list[Run]:
+    curves = grouped(representatives(runs, metric), lambda run: (_curve_name(run), run.setting))
+    return [best_on_validation(candidates, metric) for candidates in curves.values()]
 
 
-def _styles(runs: list[Run]) -> Styles:
-    looks = itertools.cycle(itertools.product(("--", ":", "-."), _COLOURS[2:]))
-    styles: Styles = {}
-    for run, marker in zip({r.kind: r for r in runs}.values(), itertools.cycle("os^Dv<>PXph*")):
-        line, colour = ("-", _COLOURS[OURS.index(run.kind)]) if run.kind in OURS else next(looks)
-        styles[run.kind] = {
-            "color": colour,
-            "linestyle": line,
-            "marker": marker,
-            "label": _name(run),
-        }
-    return styles
+def _choice_note(runs: list[Run], table: str) -> str:
+    sentences = []
+    if any(_curve_name(run) != run.method for run in runs):
+        sentences.append(' "Best" is on validation edges.')
+    if any(run.choice for run in runs):
+        sentences.append(f" Each method's variant is the one that the table of {table} names.")
+    return "".join(sentences)
 
 
-def _panels(count: int) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 3 if count in (5, 6, 9) else 4)
-    rows = math.ceil(count / columns)
-    size = (7.0 if columns > 1 else 4.5), (2.5 if columns < 3 or rows == 1 else 1.9) * rows + 0.6
-    figure = Figure(size, layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-
-
-def _by_setting(runs: list[Run]) -> tuple[Figure, dict[Setting, Axes]]:
+def _panels_by_setting(runs: list[Run]) -> tuple[Figure, dict[Setting, Axes]]:
     settings = sorted({run.setting for run in runs})
-    figure, panels = _panels(len(settings))
-    for setting, axes in zip(settings, panels, strict=True):
-        axes.set_title(str(setting))
-    return figure, dict(zip(settings, panels, strict=True))
+    figure, axes = panels(len(settings))
+    for setting, panel in zip(settings, axes, strict=True):
+        panel.set_title(str(setting))
+    return figure, dict(zip(settings, axes, strict=True))
 
 
-def _finish(figure: Figure, x_label: str, y_label: str) -> Figure:
-    handles: dict[str, Any] = {}
-    for axes in figure.axes:
-        place = axes.get_subplotspec()
-        axes.set(
-            xlabel=axes.get_xlabel() or x_label,
-            ylabel=y_label if place and place.is_first_col() else "",
-        )
-        handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-    columns = 5 if len(figure.axes) > 1 else 3
-    labels = sorted(handles, key=lambda label: not label.startswith("MD-Gram"))
-    figure.legend(
-        [handles[name] for name in labels], labels, loc="outside lower center", ncols=columns
-    )
-    return figure
+def _subject_names(runs: list[Run]) -> list[str]:
+    return [run.method for run in runs if run.is_subject]
 
 
-def _curves(runs: list[Run], styles: Styles) -> Plot:
-    figure, panels = _by_setting(runs)
+def _curves(runs: list[Run], styles: dict[str, Look]) -> Plot:
+    figure, panel_of = _panels_by_setting(runs)
     longest = max(details["updates"][-1] for run in runs for details in run.details.values())
     for run in runs:
-        updates = min((details["updates"] for details in run.details.values()), key=len)
-        curves = [details["curve"][: len(updates)] for details in run.details.values()]
-        by_seed, axes = 100 * np.array(curves), panels[run.setting]
-        mean, spread, style = by_seed.mean(0), by_seed.std(0), styles[run.kind] | {"marker": ""}
-        axes.fill_between(
-            updates, mean - spread, mean + spread, color=style["color"], alpha=0.15, lw=0
-        )
-        if len(updates) == 1:  # nothing is trained, so the score holds throughout
-            updates, mean = [0, max(1, longest)], mean.repeat(2)
-        ours = run.kind in OURS
-        axes.plot(updates, mean, linewidth=1.8 if ours else 1.1, zorder=2 + ours, **style)
-    for axes in panels.values():  # random starts near 50 would squeeze all the rest
+        _draw_curve(panel_of[run.setting], run, styles[_curve_name(run)], max(1, longest))
+    for axes in panel_of.values():
+        # Random starts near 50 would squeeze all the rest, so first points do not set the range.
         heights = np.concatenate([np.asarray(line.get_ydata())[1:] for line in axes.lines])
         margin = 0.5 + 0.1 * np.ptp(heights)
         axes.set_ylim(heights.min() - margin, heights.max() + margin)
+        whole_ticks(axes.xaxis)
     note = (
-        "Bands span one standard deviation over seeds. A curve ends where its method stopped, "
-        "and may start outside the panel."
+        f"Bands span one {SPREAD.label}. A curve ends where its method stopped, and may start "
+        f"outside the panel.{_choice_note(runs, 'AUC after the first updates')}"
     )
-    return Plot("adaptation", "Adaptation curves", note, _finish(figure, "updates", "test AUC (%)"))
+    finish(figure, "updates", "test AUC (%)", _subject_names(runs))
+    return Plot("adaptation", "Adaptation curves", note, figure)
 
 
-def _times(runs: list[Run], styles: Styles) -> Plot:
-    figure, panels = _by_setting(runs)
+def _draw_curve(axes: Axes, run: Run, look: Look, last_update: int) -> None:
+    updates = min((details["updates"] for details in run.details.values()), key=len)
+    by_seed = 100 * np.array([details["curve"][: len(updates)] for details in run.details.values()])
+    mean = by_seed.mean(0)
+    band = np.array([spread(seeds, SPREAD) for seeds in by_seed.T])
+    axes.fill_between(updates, mean - band, mean + band, color=look.colour, alpha=0.15, lw=0)
+    if len(updates) == 1:  # nothing is trained, so the score holds throughout
+        updates = [0, last_update]
+        mean = mean.repeat(2)
+    axes.plot(
+        updates,
+        mean,
+        color=look.colour,
+        linestyle=look.line,
+        linewidth=1.8 if run.is_subject else 1.1,
+        zorder=3 if run.is_subject else 2,
+        label=_curve_name(run),
+    )
+
+
+def _times(runs: list[Run], styles: dict[str, Look]) -> Plot:
+    figure, panel_of = _panels_by_setting(runs)
     for run in runs:
-        seconds = max((run.values("time_train") + run.values("time_adapt_final")).mean(), 1e-3)
-        style = styles[run.kind] | {
-            "linestyle": "",
-            "markersize": 5.5,
-            "alpha": 0.8,
-            "markeredgewidth": 0,
-        }
-        panels[run.setting].plot(seconds, 100 * run.values("auc_final").mean(), **style)
-    for axes in panels.values():
-        axes.set_xscale("log")
-        axes.margins(0.12)
-        low, high = axes.get_xlim()
-        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5)))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    note = "Meta-training plus adaptation to convergence, for one seed and all target graphs."
-    figure = _finish(figure, "seconds", "converged AUC (%)")
+        look = styles[_curve_name(run)]
+        panel_of[run.setting].plot(
+            (run.values("time_train") + run.values("time_adapt_final")).mean(),
+            100 * run.values("auc_final").mean(),
+            color=look.colour,
+            linestyle="",
+            marker=look.marker,
+            markersize=7 if run.is_subject else 5.5,
+            markeredgewidth=0,
+            alpha=0.8,
+            clip_on=False,  # an untrained method lies on the axis
+            label=_curve_name(run),
+        )
+    for axes in panel_of.values():
+        axes.margins(y=0.12)
+        _seconds_axis(axes)
+    note = (
+        "Meta-training plus adaptation to convergence, for one seed and all target graphs. The "
+        f"scale is logarithmic above one second.{_choice_note(runs, 'AUC at convergence')}"
+    )
+    finish(figure, "seconds", "converged AUC (%)", _subject_names(runs))
     return Plot("accuracy_time", "Accuracy against time", note, figure)
 
 
-def _swept(runs: list[Run]) -> dict[tuple[str, Setting, str], list[Run]]:
-    """Runs that differ in one number, by method, setting and key."""
-    sweeps: dict[tuple[str, Setting, str], list[Run]] = {}
+def _seconds_axis(axes: Axes) -> None:
+    longest = max(1.0, 1.5 * axes.dataLim.xmax)
+    ticks = [tick for tick in _SECOND_TICKS if tick <= longest]
+    if len(ticks) > _MAX_SECOND_TICKS:
+        ticks = [0, *ticks[1::2]]  # powers of ten
+    axes.set_xscale("symlog", linthresh=1, linscale=0.4)
+    axes.set_xlim(0, longest)
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _find_sweeps(runs: list[Run]) -> dict[Sweep, list[Run]]:
+    """Runs that differ in one number, in its order."""
+    sweeps: dict[Sweep, list[Run]] = {}
     for run in runs:
-        for key, value in run.variant.items():
-            if len(run.variant) == 1 and isinstance(value, int | float) and not run.is_ablation:
+        if len(run.variant) == 1 and not run.is_ablation:
+            ((key, value),) = run.variant.items()
+            if isinstance(value, int | float):
                 sweeps.setdefault((run.method, run.setting, key), []).append(run)
+    usual = {(run.method, run.setting): run for run in runs if not run.variant}
     for (method, setting, key), members in sweeps.items():
-        members += [r for r in runs if (r.method, r.setting, r.variant) == (method, setting, {})]
+        if (method, setting) in usual and key in usual[method, setting].config:
+            members.append(usual[method, setting])
         members.sort(key=lambda run: run.config[key])
     return sweeps
 
 
-def _sweeps(sweeps: dict[tuple[str, Setting, str], list[Run]]) -> Plot:
-    figure, panels = _panels(len(sweeps))
-    for axes, ((method, setting, key), runs) in zip(panels, sweeps.items(), strict=True):
-        stages = ("auc", f"{runs[0].config['adapt.updates']} updates"), ("auc_final", "converged")
-        for (metric, label), colour, marker in zip(stages, _COLOURS, "os", strict=False):
-            means, spreads = (
-                [100 * f(run.values(metric)) for run in runs] for f in (np.mean, np.std)
-            )
+def _sweeps(sweeps: dict[Sweep, list[Run]]) -> Plot:
+    figure, all_axes = panels(len(sweeps))
+    for axes, ((method, setting, key), runs) in zip(all_axes, sweeps.items(), strict=True):
+        places = range(len(runs))
+        stages = {"auc": f"{runs[0].config['adapt.updates']} updates", "auc_final": "converged"}
+        for (metric, stage), colour, marker in zip(stages.items(), COLOURS, "os", strict=False):
+            test = [100 * run.values(metric) for run in runs]
+            means = [values.mean() for values in test]
+            bars = [spread(values, SPREAD) for values in test]
             axes.errorbar(
-                range(len(runs)), means, spreads, color=colour, marker=marker, ms=3, label=label
+                places, means, bars, color=colour, marker=marker, ms=3, label=f"test, {stage}"
             )
+            validation = [100 * run.values(f"val_{metric}").mean() for run in runs]
+            axes.plot(places, validation, ":", color=colour, label=f"validation, {stage}")
         labels = [f"{run.config[key]:g}" for run in runs]
-        axes.set_xticks(range(len(runs)), labels, rotation=45 * (len("".join(labels)) > 14))
-        axes.set(title=f"{method}, {setting}", xlabel=key.rpartition(".")[2])
-    note = "One key varies in each panel. Bars span one standard deviation over seeds."
-    return Plot("sweeps", "Sweeps", note, _finish(figure, "", "test AUC (%)"))
+        is_crowded = len("".join(labels)) > _UPRIGHT_LABEL_CHARACTERS
+        axes.set_xticks(places, labels, rotation=45 if is_crowded else 0)
+        axes.set(title=f"{method}\n{setting}", xlabel=key.rpartition(".")[2])
+    note = f"One key varies in each panel. Bars span one {SPREAD.label}."
+    return Plot("sweeps", "Sweeps", note, finish(figure, "", "AUC (%)"))
 
 
 def _alignment(run: Run, picture: dict[str, Any]) -> Plot:
-    figure, panels = _panels(2)
-    panels[1].sharex(panels[0])
-    panels[1].sharey(panels[0])
-    clouds = [picture["barycenter"], *(cloud["points"] for cloud in picture["after"].values())]
-    reach = 1.4 * np.quantile(np.abs(np.concatenate(clouds)), 0.99, axis=0) + 1e-3
-    panels[0].set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]))
-    for axes, stage in zip(panels, ("before", "after"), strict=True):
-        for (name, cloud), colour in zip(picture[stage].items(), itertools.cycle(_COLOURS)):
+    figure, both = panels(2)
+    aligned = [picture["barycenter"], *(cloud["points"] for cloud in picture["after"].values())]
+    reach = 1.4 * np.quantile(np.abs(np.concatenate(aligned)), 0.99, axis=0) + 1e-3
+    for axes, stage in zip(both, ("before", "after"), strict=True):
+        for (name, cloud), colour in zip(picture[stage].items(), itertools.cycle(COLOURS)):
             label = f"{name} (target)" if name == run.setting.target else name
-            axes.scatter(
-                *np.transpose(cloud["points"]), s=7, c=colour, alpha=0.6, lw=0, label=label
-            )
-        centre = np.transpose(picture["barycenter"])
-        axes.scatter(*centre, s=9, c="black", marker="+", lw=0.6, label="barycenter")
+            x, y = np.transpose(cloud["points"])
+            axes.scatter(x, y, s=7, c=colour, alpha=0.6, lw=0, label=label)
+        x, y = np.transpose(picture["barycenter"])
+        axes.scatter(x, y, s=9, c="black", marker="+", lw=0.6, label="barycenter")
         distance = np.mean([cloud["distance"] for cloud in picture[stage].values()])
         axes.set_title(f"{stage} alignment: mean distance {distance:.2f}")
+        axes.set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]))
+        whole_ticks(axes.xaxis)
     note = (
-        f"{run.method} on {run.setting}: node vectors of each domain's first graph under a fresh "
+        f"{run.label} on {run.setting}: node vectors of each domain's first graph under a fresh "
         "feature map, and after the preprocess, on the barycenter's principal axes. Distances are "
         "exact 1-Wasserstein distances to the barycenter, in the full space. "
         "Far outliers are cut off."
     )
-    return Plot(
-        "alignment", "The common domain", note, _finish(figure, "first axis", "second axis")
-    )
+    return Plot("alignment", "The common domain", note, finish(figure, "first axis", "second axis"))

@@ -5,60 +5,80 @@ import io
 from html import escape
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib
 
 from graphgym_mdgram.io.atomic import atomic, write_text
-from graphgym_mdgram.report.figures import STYLE, Plot, plots
-from graphgym_mdgram.report.runs import Run
+from graphgym_mdgram.report.figures import plots
+from graphgym_mdgram.report.panels import STYLE, Plot
+from graphgym_mdgram.report.run import Run
+from graphgym_mdgram.report.runs import incompleteness
+from graphgym_mdgram.report.sheet import Sheet
 from graphgym_mdgram.report.tables import sheets
 from graphgym_mdgram.results.archive import SUFFIX, write_archive
 
+_PIXELS_AN_INCH = 135
+
+
+class _Section(NamedTuple):
+    name: str
+    title: str
+    note: str
+    body: str
+
+    def link(self) -> str:
+        return f"<a href=#{self.name}>{escape(self.title)}</a>"
+
+    def html(self) -> str:
+        heading = f"<h2 id={self.name}>{escape(self.title)}</h2>"
+        return f"{heading}<p class=note>{escape(self.note)}</p>{self.body}"
+
 
 def write_report(runs: list[Run], out: Path) -> Path:
-    missing = [run for run in runs if not run.complete]
-    warning = f"Incomplete: {len(missing)} of {len(runs)} experiments lack seeds."
     write_archive(runs, out / f"results{SUFFIX}")
-    sections: list[tuple[str, str, str, str]] = []
-    for sheet in sheets(runs):
-        sections.append((sheet.name, sheet.title, sheet.note, sheet.html()))
-        for suffix, text in (
-            ("md", sheet.markdown()),
-            ("tex", sheet.latex()),
-            ("csv", sheet.csv()),
-        ):
-            write_text(out / "tables" / f"{sheet.name}.{suffix}", text)
+    sections = [_write_table(sheet, out / "tables") for sheet in sheets(runs)]
     with matplotlib.rc_context(STYLE):
-        for plot in plots(runs):
-            with atomic(out / "figures" / f"{plot.name}.pdf") as draft:
-                plot.figure.savefig(draft)
-            sections.append((plot.name, plot.title, plot.note, _image(plot)))
+        sections += [_write_figure(plot, out / "figures") for plot in plots(runs)]
     style = resources.files(__package__).joinpath("style.css").read_text()
-    parts = [
+    seeds = sum(len(run.rows) for run in runs)
+    lines = [
         "<!doctype html><html lang=en><meta charset=utf-8><title>Link prediction results</title>",
         f"<meta name=viewport content='width=device-width'><style>{style}</style>",
         "<h1>Link prediction results</h1>",
-        f"<p class=note>{len(runs)} experiments, {sum(len(r.rows) for r in runs)} runs.</p>",
-        _banner(warning, missing),
-        "<nav>" + "".join(f"<a href=#{s[0]}>{escape(s[1])}</a>" for s in sections) + "</nav>",
-        *(
-            f"<h2 id={name}>{escape(title)}</h2><p class=note>{escape(note)}</p>{body}"
-            for name, title, note, body in sections
-        ),
+        f"<p class=note>{len(runs)} experiments, {seeds} runs.</p>",
+        _banner(runs),
+        f"<nav>{''.join(section.link() for section in sections)}</nav>",
+        *(section.html() for section in sections),
         "</html>\n",
     ]
-    write_text(out / "index.html", "\n".join(parts))
+    write_text(out / "index.html", "\n".join(lines))
     return out / "index.html"
 
 
-def _image(plot: Plot) -> str:
+def _write_table(sheet: Sheet, folder: Path) -> _Section:
+    for suffix, text in {"md": sheet.markdown(), "tex": sheet.latex(), "csv": sheet.csv()}.items():
+        write_text(folder / f"{sheet.name}.{suffix}", text)
+    return _Section(sheet.name, sheet.title, sheet.note, sheet.html())
+
+
+def _write_figure(plot: Plot, folder: Path) -> _Section:
+    with atomic(folder / f"{plot.name}.pdf") as draft:
+        plot.figure.savefig(draft, format="pdf")
     svg = io.BytesIO()
     plot.figure.savefig(svg, format="svg")
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-    return f'<img alt="{plot.title}" width={135 * plot.figure.get_figwidth():.0f} src="{source}">'
+    width = _PIXELS_AN_INCH * plot.figure.get_figwidth()
+    image = f'<img alt="{escape(plot.title)}" width={width:.0f} src="{source}">'
+    return _Section(plot.name, plot.title, plot.note, image)
 
 
-def _banner(warning: str, missing: list[Run]) -> str:
-    items = "".join(f"<li>{escape(r.name)}: {len(r.rows)} of {r.planned}" for r in missing)
-    banner = f"<details class=incomplete><summary>{warning}</summary><ul>{items}</ul></details>"
-    return banner if missing else ""
+def _banner(runs: list[Run]) -> str:
+    if not (warning := incompleteness(runs)):
+        return ""
+    items = "".join(
+        f"<li>{escape(run.name)}: {len(run.rows)} of {run.planned}"
+        for run in runs
+        if not run.complete
+    )
+    return f"<details class=incomplete><summary>{warning}</summary><ul>{items}</ul></details>"

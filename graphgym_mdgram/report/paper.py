@@ -1,5 +1,9 @@
 """The AUCs, in percent, that Lin et al. (AAAI 2023) print in Tables 2 to 4."""
 
+from typing import NamedTuple
+
+from graphgym_mdgram.report.run import Run
+
 DOMAINS = ("product", "yelp", "reddit", "academic")
 
 _TABLE_2 = {  # the four domains at 10%, then at 20%, then at 30% known
@@ -30,6 +34,7 @@ _TABLE_4 = {
     "mdgram.preprocess": "77.78 87.04 74.72 79.19",
 }
 
+UPDATES = 10
 METHODS = tuple(_TABLE_2)
 PUBLISHED = {
     (metric, name, DOMAINS[place % 4], fractions[place // 4]): float(figure)
@@ -42,3 +47,27 @@ PUBLISHED = {
     for place, figure in enumerate(row.split())
 }
 """By metric, method (or the switch that is off), target and fraction known."""
+
+
+class Published(NamedTuple):
+    auc: float
+    same_sources: bool
+
+
+def published(run: Run, metric: str) -> Published | None:
+    """The paper's figure, if it measured the same thing as the run."""
+    config, target = run.config, run.setting.target
+    same_protocol = (
+        config["adapt.updates"] == UPDATES
+        and config["domains.negatives"].startswith("uniform")
+        and not config["domains.graphs"]
+        and run.has_features
+    )
+    row = next(iter(run.variant)) if run.is_ablation else run.kind
+    auc = PUBLISHED.get((metric, row, target, run.setting.known))
+    stands_for_row = run.is_ablation or run.choice or not run.variant
+    if auc is None or not same_protocol or not stands_for_row:
+        return None
+    sources = set(config["domains.sources"].split("+"))
+    same_sources = sources in ({"paper"}, set(DOMAINS) - {target})
+    return Published(auc, same_sources or run.kind == "vgae")  # VGAE reads no source

@@ -1,171 +1,157 @@
-"""Telling methods, settings and variants apart."""
+"""Loading runs, and telling their settings, variants and subjects apart."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple, TypeVar
 
 from graphgym_mdgram.datasets.domains import DomainSettings
+from graphgym_mdgram.errors import unknown
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings
-from graphgym_mdgram.results.archive import Experiment, read_experiments
-from graphgym_mdgram.results.keys import DOMAINS_FORMAT
-from graphgym_mdgram.settings import GROUPS, Settings
+from graphgym_mdgram.report.run import TITLES, Run, Setting
+from graphgym_mdgram.report.variants import usual_values, varied_values
+from graphgym_mdgram.results.archive import read_experiments
+from graphgym_mdgram.results.keys import under
+from graphgym_mdgram.settings import GROUPS, Settings, with_former_values
 
-TITLES = {
-    "mdgram_plus": "MD-Gram+",
-    "mdgram": "MD-Gram",
-    "vgae": "VGAE",
-    "vgae_f": "VGAE-F",
-    "maml": "MAML",
-    "meta_graph": "Meta-Graph",
-    "mvg_meta": "MVG-Meta",
-    "g_meta": "G-META",
-    "mi_gnn": "MI-GNN",
-    "dgi": "DGI",
-    "linear_gae": "Linear GAE",
-    "ncn": "NCN",
-}
+K = TypeVar("K", bound=Hashable)
+
 OURS = ("mdgram_plus", "mdgram")
+MAX_SETTINGS = 6
+"""In one table or figure, if the fraction known can divide them."""
 
-_PROTOCOL = ("domains.split", "domains.val", "domains.graphs", "adapt.updates")
-_NO_VARIANT = {*_PROTOCOL, "seed", "train.mode", "domains.target", "domains.known"}
-_MOST_SETTINGS = 6  # in one table or figure, if they can be divided
-
-
-class Setting(NamedTuple):
-    """What must be equal for two runs to be compared: a column of the tables."""
-
-    target: str
-    known: float
-    protocol: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return ", ".join([f"{self.target} {100 * self.known:g}%", *self.protocol])
+_PROTOCOL = ("domains.split", "domains.val", "domains.graphs", "adapt.updates", "adapt.hits_k")
+_NO_VARIANT = (*_PROTOCOL, "seed", "train.mode", "domains.target", "domains.known")
 
 
-@dataclass
-class Run(Experiment):
-    """``variant`` has the keys in which it departs from its method's usual run."""
-
-    setting: Setting = field(default=Setting("", 0, ()))
-    variant: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def kind(self) -> str:
-        return self.config["model.type"]
-
-    @property
-    def method(self) -> str:
-        if self.kind == "heuristic":
-            return self.config["heuristic.name"].replace("_", " ")
-        if self.kind == "gnn":
-            return f"gnn ({self.config['gnn.layer_type']})"
-        return TITLES.get(self.kind, self.kind)
-
-    @property
-    def is_ablation(self) -> bool:
-        """One switch is off, or meta-training is."""
-        changes = list(self.variant.items())
-        return len(changes) == 1 and (changes[0][1] is False or changes == [("optim.max_epoch", 0)])
-
-    @property
-    def label(self) -> str:
-        if self.is_ablation:
-            part = next(iter(self.variant)).split(".")[1].replace("max_epoch", "meta-training")
-            return f"{self.method} without {part.replace('_', ' ')}"
-        return ", ".join([self.method, *(f"{key} {value}" for key, value in self.variant.items())])
-
-    @property
-    def follows_protocol(self) -> bool:
-        per_graph = self.config["train.mode"] == "meta" or self.kind in METHODS
-        return self.config["dataset.format"] == DOMAINS_FORMAT and per_graph
-
-    @property
-    def complete(self) -> bool:
-        return len(self.rows) >= self.planned
-
-    def values(self, metric: str) -> np.ndarray:
-        """One for each finished seed."""
-        return np.array([row[metric] for row in self.rows.values() if metric in row])
-
-    def by_graph(self, metric: str, seeds: Iterable[str]) -> np.ndarray:
-        """``[seeds, target graphs]``."""
-        return np.array([self.details[seed]["graphs"][metric] for seed in seeds])
-
-
-def load_runs(sources: Sequence[Path]) -> list[Run]:
-    """From result folders or archives. One picture of the alignment is kept."""
+def load_runs(sources: Sequence[Path], compare: Sequence[str] = ()) -> list[Run]:
+    """From result folders or archives. ``compare`` names the subjects of the paired tests."""
     runs = [Run(**vars(experiment)) for experiment in read_experiments(sources)]
     compared = [run for run in runs if run.follows_protocol]
+    for run in compared:
+        run.config = with_former_values(run.config, _groups_read_by(run))
     _assign_settings(compared)
-    for method in {run.method for run in compared}:
-        _assign_variants([run for run in compared if run.method == method])
+    method_groups = {*METHODS, *(run.kind for run in compared)} - {"gnn"}
+    for peers in grouped(compared, lambda run: (run.method, run.setting)).values():
+        _assign_variants(peers, ignored=(*_NO_VARIANT, *(method_groups - {peers[0].kind})))
+    for run in _subjects(compared, compare):
+        run.is_subject = True
     runs.sort(key=_place)
-    plainest = sorted(runs, key=lambda run: len(run.variant))
-    pictured = [own for run in plainest for own in run.details.values() if "alignment" in own]
-    for details in pictured[1:]:
-        del details["alignment"]
+    _keep_one_alignment(runs)
     return runs
 
 
-def _place(run: Run) -> tuple[object, ...]:
-    """Methods in the order of ``TITLES``; of each, the usual run and then variants by value."""
-    changes = [
-        (key, value if isinstance(value, int | float) else 0, str(value))
-        for key, value in run.variant.items()
-    ]
-    rank = list(TITLES).index(run.kind) if run.kind in TITLES else len(TITLES)
-    return rank, run.kind, run.method, changes
+def incompleteness(runs: Sequence[Run]) -> str:
+    """A warning if experiments lack seeds, and otherwise nothing."""
+    missing = sum(not run.complete for run in runs)
+    return f"Incomplete: {missing} of {len(runs)} experiments lack seeds." if missing else ""
 
 
-def by_known(runs: list[Run]) -> Iterator[tuple[str, str, list[Run]]]:
-    """Too many settings are divided by the fraction known; with endings for a name and a title."""
-    fractions = sorted({run.setting.known for run in runs})
-    if len(fractions) < 2 or len({run.setting for run in runs}) <= _MOST_SETTINGS:
-        yield "", "", runs
-        return
-    for known in fractions:
-        chosen = [run for run in runs if run.setting.known == known]
-        yield f"_{100 * known:g}", f", {100 * known:g}% known", chosen
+def grouped(runs: Iterable[Run], key: Callable[[Run], K]) -> dict[K, list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return dict(groups)
+
+
+class Part(NamedTuple):
+    """The runs of one table or figure, with what to add to its name and to its title."""
+
+    suffix: str
+    ending: str
+    runs: list[Run]
+
+
+def by_known(runs: list[Run]) -> Iterator[Part]:
+    """All runs or, if they have too many settings, one part for each fraction known."""
+    fractions = grouped(runs, lambda run: run.setting.known)
+    if len(fractions) > 1 and len({run.setting for run in runs}) > MAX_SETTINGS:
+        for known in sorted(fractions):
+            yield Part(f"_{100 * known:g}", f", {100 * known:g}% known", fractions[known])
+    elif runs:
+        yield Part("", "", runs)
+
+
+def _groups_read_by(run: Run) -> list[type[Settings]]:
+    own = [GROUPS[run.kind]] if run.kind in GROUPS else []
+    return [DomainSettings, AdaptSettings, *own]
 
 
 def _assign_settings(runs: list[Run]) -> None:
     """A column's name mentions a protocol key only if the runs differ in it."""
-    protocols = [
-        [f"{key.split('.')[1]} {run.config[key]}" for key in _PROTOCOL]
-        + [f"{run.config['domains.negatives'].split('+')[0]} negatives"]
-        for run in runs
-    ]
-    varies = [len(set(values)) > 1 for values in zip(*protocols, strict=True)]
+    protocols = [_protocol(run) for run in runs]
+    varied = varied_values(protocols)
     for run, protocol in zip(runs, protocols, strict=True):
-        shown = tuple(text for text, differs in zip(protocol, varies, strict=True) if differs)
+        shown = tuple(text for key, text in protocol.items() if key in varied)
         run.setting = Setting(run.config["domains.target"], run.config["domains.known"], shown)
 
 
-def _assign_variants(runs: list[Run]) -> None:
-    seen: dict[tuple[Setting, str], set[str]] = defaultdict(set)
-    for run in runs:
-        for key in run.config.keys() - _NO_VARIANT:
-            seen[run.setting, key].add(repr(run.config[key]))
-    varied = {key for (_, key), values in seen.items() if len(values) > 1}
-    groups: list[type[Settings]] = [DomainSettings, AdaptSettings, *GROUPS.values()]
-    defaults = {f"{group.group}.{f.name}": f.default for group in groups for f in fields(group)}
-    defaults["gnn.layer_type"] = "gcnconv"
-    for run in runs:
-        for key in sorted(varied & run.config.keys()):
-            peers = [other.config.get(key) for other in runs if other.setting == run.setting]
-            counts = Counter(map(repr, peers))
-            commonest = max(peers, key=lambda value: (counts[repr(value)], bool(value)))
-            usual = defaults[key] if key in defaults and defaults[key] in peers else commonest
-            if run.config[key] != usual:
-                run.variant[key] = run.config[key]
-    # A switch that is off is an ablation, even where the full method has not run.
-    for run in runs:
-        switches = (
-            key for key, on in defaults.items() if on is True and key.startswith(f"{run.kind}.")
-        )
-        run.variant |= {key: False for key in switches if run.config.get(key) is False}
+def _protocol(run: Run) -> dict[str, str]:
+    words = {key: f"{key.partition('.')[2]} {run.config[key]}" for key in _PROTOCOL}
+    words["negatives"] = f"{run.config['domains.negatives'].partition('+')[0]} negatives"
+    return words
+
+
+def _assign_variants(peers: list[Run], ignored: tuple[str, ...]) -> None:
+    """``peers`` are one method's runs in one setting."""
+    configs = [
+        {key: value for key, value in run.config.items() if not under(key, ignored)}
+        for run in peers
+    ]
+    defaults = _defaults(peers[0])
+    varied = varied_values(configs)
+    usual = usual_values(varied, defaults)
+    switches = [key for key, default in defaults.items() if default is True]
+    for run, config in zip(peers, configs, strict=True):
+        run.varied = {key: config[key] for key in varied if key in config}
+        run.variant = {
+            key: value for key, value in run.varied.items() if (key, value) not in usual.items()
+        }
+        # A switch that is off is an ablation, even where the whole method has not run.
+        own_switches = (key for key in switches if under(key, (run.kind,)))
+        run.variant |= {key: False for key in own_switches if config.get(key) is False}
+
+
+def _defaults(run: Run) -> dict[str, Any]:
+    defaults = {"gnn.layer_type": "gcnconv"}
+    for group in _groups_read_by(run):
+        defaults |= {f"{group.group}.{spec.name}": spec.default for spec in fields(group)}
+    return defaults
+
+
+def _subjects(runs: list[Run], compare: Sequence[str]) -> list[Run]:
+    """The named methods or, without any, the user's own, or else MD-Gram+ and MD-Gram."""
+    if not compare:
+        users = [run for run in runs if run.kind not in TITLES]
+        return users or [run for run in runs if run.kind in OURS]
+    names = [_names(run) for run in runs]
+    for name in compare:
+        if not any(name in own for own in names):
+            raise unknown("method to compare", name, {run.method for run in runs})
+    return [run for run, own in zip(runs, names, strict=True) if own.intersection(compare)]
+
+
+def _names(run: Run) -> set[str]:
+    """As the tables show it, or as a config selects it."""
+    heuristic = [run.config["heuristic.name"]] if run.kind == "heuristic" else []
+    return {run.method, run.kind, *heuristic}
+
+
+def _place(run: Run) -> tuple[object, ...]:
+    """Users' methods, then those of ``TITLES``; of each, the usual run, then variants by value."""
+    changes = [
+        (key, value if isinstance(value, int | float) else 0, str(value))
+        for key, value in run.variant.items()
+    ]
+    rank = list(TITLES).index(run.kind) if run.kind in TITLES else -1
+    return rank, run.kind, run.method, changes
+
+
+def _keep_one_alignment(runs: list[Run]) -> None:
+    """The pictures are most of an archive's size, and the report draws the plainest run's."""
+    plainest = sorted(runs, key=lambda run: len(run.variant))
+    pictured = [own for run in plainest for own in run.details.values() if "alignment" in own]
+    for details in pictured[1:]:
+        del details["alignment"]

@@ -14,7 +14,7 @@ from graphgym_mdgram.report.tables import sheets
 from graphgym_mdgram.results import archive as stored
 from tests.helpers import ROOT, rows
 
-FOLDER = ROOT / "tests/format1"
+FOLDER = ROOT / "tests/format1/mdgram"
 ARCHIVES = ROOT / "docs/results"
 
 
@@ -40,7 +40,7 @@ def test_an_archive_holds_what_the_folders_do_and_no_path(launch, tmp_path):
     [
         (lambda data: data[:-20], "not a whole"),
         (lambda data: b"method,auc\n", "not a whole"),
-        (lambda data: gzip.compress(b"[1]"), "not a whole"),
+        (lambda data: gzip.compress(b"[1]"), "no format version"),
         (lambda data: gzip.compress(b'{"format": 2}'), "format 2"),
         (lambda data: gzip.compress(b" " * (2**20 + 1)), "more than 1 MB"),
     ],
