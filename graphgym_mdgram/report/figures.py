@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from graphgym_mdgram.report.metrics import main_title, updates_of
 from graphgym_mdgram.report.panels import COLOURS, Look, Plot, finish, looks, panels, whole_ticks
 from graphgym_mdgram.report.run import Run, Setting
 from graphgym_mdgram.report.runs import by_known, grouped
@@ -32,7 +33,7 @@ def plots(runs: list[Run]) -> Iterator[Plot]:
     subjects = dict.fromkeys(run.method for run in done if run.is_subject)
     others = dict.fromkeys(_curve_name(run) for run in done if not run.is_subject)
     styles = looks(list(subjects), list(others))
-    for draw, metric in ((_curves, "auc"), (_times, "auc_final")):
+    for draw, metric in ((_curves, "auc"), (_times, "main_final")):
         for part in by_known(_drawn(done, metric)):
             plot = draw(part.runs, styles)
             yield plot._replace(name=plot.name + part.suffix, title=plot.title + part.ending)
@@ -53,20 +54,17 @@ def _drawn(runs: list[Run], metric: str) -> list[Run]:
     return [best_on_validation(candidates, metric) for candidates in curves.values()]
 
 
-def _choice_note(runs: list[Run], table: str) -> str:
-    sentences = []
-    if any(_curve_name(run) != run.method for run in runs):
-        sentences.append(' "Best" is on validation edges.')
-    if any(run.choice for run in runs):
-        sentences.append(f" Each method's variant is the one that the table of {table} names.")
-    return "".join(sentences)
+def _choice_note(runs: list[Run]) -> str:
+    if any(run.choice or _curve_name(run) != run.method for run in runs):
+        return " Validation edges choose among a method's variants, and what is called the best."
+    return ""
 
 
 def _panels_by_setting(runs: list[Run]) -> tuple[Figure, dict[Setting, Axes]]:
     settings = sorted({run.setting for run in runs})
     figure, axes = panels(len(settings))
     for setting, panel in zip(settings, axes, strict=True):
-        panel.set_title(str(setting))
+        panel.set_title(str(setting).replace(", ", ",\n"))
     return figure, dict(zip(settings, axes, strict=True))
 
 
@@ -87,7 +85,7 @@ def _curves(runs: list[Run], styles: dict[str, Look]) -> Plot:
         whole_ticks(axes.xaxis)
     note = (
         f"Bands span one {SPREAD.label}. A curve ends where its method stopped, and may start "
-        f"outside the panel.{_choice_note(runs, 'AUC after the first updates')}"
+        f"outside the panel.{_choice_note(runs)}"
     )
     finish(figure, "updates", "test AUC (%)", _subject_names(runs))
     return Plot("adaptation", "Adaptation curves", note, figure)
@@ -119,7 +117,7 @@ def _times(runs: list[Run], styles: dict[str, Look]) -> Plot:
         look = styles[_curve_name(run)]
         panel_of[run.setting].plot(
             (run.values("time_train") + run.values("time_adapt_final")).mean(),
-            100 * run.values("auc_final").mean(),
+            100 * run.values("main_final").mean(),
             color=look.colour,
             linestyle="",
             marker=look.marker,
@@ -134,9 +132,9 @@ def _times(runs: list[Run], styles: dict[str, Look]) -> Plot:
         _seconds_axis(axes)
     note = (
         "Meta-training plus adaptation to convergence, for one seed and all target graphs. The "
-        f"scale is logarithmic above one second.{_choice_note(runs, 'AUC at convergence')}"
+        f"scale is logarithmic above one second.{_choice_note(runs)}"
     )
-    finish(figure, "seconds", "converged AUC (%)", _subject_names(runs))
+    finish(figure, "seconds", f"converged {main_title(runs)} (%)", _subject_names(runs))
     return Plot("accuracy_time", "Accuracy against time", note, figure)
 
 
@@ -171,7 +169,7 @@ def _sweeps(sweeps: dict[Sweep, list[Run]]) -> Plot:
     figure, all_axes = panels(len(sweeps))
     for axes, ((method, setting, key), runs) in zip(all_axes, sweeps.items(), strict=True):
         places = range(len(runs))
-        stages = {"auc": f"{runs[0].config['adapt.updates']} updates", "auc_final": "converged"}
+        stages = {"main": f"{updates_of(runs)} updates", "main_final": "converged"}
         for (metric, stage), colour, marker in zip(stages.items(), COLOURS, "os", strict=False):
             test = [100 * run.values(metric) for run in runs]
             means = [values.mean() for values in test]
@@ -186,7 +184,8 @@ def _sweeps(sweeps: dict[Sweep, list[Run]]) -> Plot:
         axes.set_xticks(places, labels, rotation=45 if is_crowded else 0)
         axes.set(title=f"{method}\n{setting}", xlabel=key.rpartition(".")[2])
     note = f"One key varies in each panel. Bars span one {SPREAD.label}."
-    return Plot("sweeps", "Sweeps", note, finish(figure, "", "AUC (%)"))
+    finish(figure, "", f"{main_title([runs[0] for runs in sweeps.values()])} (%)")
+    return Plot("sweeps", "Sweeps", note, figure)
 
 
 def _alignment(run: Run, picture: dict[str, Any]) -> Plot:

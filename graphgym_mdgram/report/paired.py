@@ -75,7 +75,7 @@ def _best_rival(rivals: list[Run], metric: str) -> Run:
 def _how_rivals_were_picked(matches: list[Match]) -> str:
     if all(match.rival.has(f"val_{match.metric}") for match in matches):
         return "The rival is the best on validation edges."
-    return "This metric has no validation figure, so the rival is the best on test edges."
+    return "Without validation figures of this metric, the rival is the best on test edges."
 
 
 def _against_each(runs: list[Run], metric: str) -> Iterator[Match]:

@@ -64,7 +64,7 @@ def published(run: Run, metric: str) -> Published | None:
         and run.has_features
     )
     row = next(iter(run.variant)) if run.is_ablation else run.kind
-    auc = PUBLISHED.get((metric, row, target, run.setting.known))
+    auc = PUBLISHED.get((run.field_of(metric), row, target, run.setting.known))
     stands_for_row = run.is_ablation or run.choice or not run.variant
     if auc is None or not same_protocol or not stands_for_row:
         return None

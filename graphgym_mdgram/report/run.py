@@ -31,6 +31,9 @@ TITLES = {
 }
 """Every ``model.type`` of this package, in the order of the tables. Any other is a user's own."""
 
+MAIN = "main"
+"""In a metric's name, as in ``val_main_final``, it stands for each run's own ``adapt.metric``."""
+
 
 class Setting(NamedTuple):
     """What must be equal for two runs to be compared: a column of the tables."""
@@ -38,9 +41,12 @@ class Setting(NamedTuple):
     target: str
     known: float
     protocol: tuple[str, ...]
+    benchmark_metric: str = ""
+    """The title of the metric that a benchmark is judged by. Other settings have none."""
 
     def __str__(self) -> str:
-        return ", ".join([f"{self.target} {100 * self.known:g}%", *self.protocol])
+        judged = [f"by {self.benchmark_metric}"] if self.benchmark_metric else []
+        return ", ".join([f"{self.target} {100 * self.known:g}%", *self.protocol, *judged])
 
 
 @dataclass
@@ -108,16 +114,22 @@ class Run(Experiment):
     def complete(self) -> bool:
         return len(self.rows) >= self.planned
 
+    def field_of(self, metric: str) -> str:
+        """The metric's name in a test row."""
+        return metric.replace(MAIN, self.config["adapt.metric"]) if MAIN in metric else metric
+
     def has(self, metric: str) -> bool:
-        return bool(self.rows) and all(metric in row for row in self.rows.values())
+        return bool(self.rows) and all(self.field_of(metric) in row for row in self.rows.values())
 
     def values(self, metric: str, seeds: Iterable[str] | None = None) -> np.ndarray:
         """One for each of ``seeds``, or for each finished seed."""
+        name = self.field_of(metric)
         rows = self.rows.values() if seeds is None else [self.rows[seed] for seed in seeds]
-        return np.array([row[metric] for row in rows if metric in row])
+        return np.array([row[name] for row in rows if name in row])
 
     def by_graph(self, metric: str, seeds: Iterable[str]) -> np.ndarray:
         """``[seeds, target graphs]``. A metric that is not kept by graph has one column."""
+        name = self.field_of(metric)
         return np.array(
-            [self.details[seed]["graphs"].get(metric, [self.rows[seed][metric]]) for seed in seeds]
+            [self.details[seed]["graphs"].get(name, [self.rows[seed][name]]) for seed in seeds]
         )

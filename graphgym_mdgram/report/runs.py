@@ -10,6 +10,7 @@ from graphgym_mdgram.datasets.domains import DomainSettings
 from graphgym_mdgram.errors import unknown
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings
+from graphgym_mdgram.report.metrics import benchmark_metric
 from graphgym_mdgram.report.run import TITLES, Run, Setting
 from graphgym_mdgram.report.variants import usual_values, varied_values
 from graphgym_mdgram.results.archive import read_experiments
@@ -22,8 +23,18 @@ OURS = ("mdgram_plus", "mdgram")
 MAX_SETTINGS = 6
 """In one table or figure, if the fraction known can divide them."""
 
-_PROTOCOL = ("domains.split", "domains.val", "domains.graphs", "adapt.updates", "adapt.hits_k")
-_NO_VARIANT = (*_PROTOCOL, "seed", "train.mode", "domains.target", "domains.known")
+_PROTOCOL = ("domains.split", "domains.val", "domains.graphs", "adapt.updates")
+_LIST_PROTOCOL = ("adapt.list_k", "adapt.list_nodes")
+_NO_VARIANT = (
+    *_PROTOCOL,
+    *_LIST_PROTOCOL,
+    "adapt.curve_updates",
+    "adapt.hits_k",
+    "domains.hard_negatives",
+    "domains.negatives",
+    "seed",
+    "train.mode",
+)
 
 
 def load_runs(sources: Sequence[Path], compare: Sequence[str] = ()) -> list[Run]:
@@ -65,11 +76,14 @@ class Part(NamedTuple):
 
 
 def by_known(runs: list[Run]) -> Iterator[Part]:
-    """All runs or, if they have too many settings, one part for each fraction known."""
-    fractions = grouped(runs, lambda run: run.setting.known)
-    if len(fractions) > 1 and len({run.setting for run in runs}) > MAX_SETTINGS:
-        for known in sorted(fractions):
-            yield Part(f"_{100 * known:g}", f", {100 * known:g}% known", fractions[known])
+    """All runs or, with too many settings, the benchmarks and then each fraction known."""
+    benchmarks = [run for run in runs if run.setting.benchmark_metric]
+    others = (run for run in runs if not run.setting.benchmark_metric)
+    parts = [Part("_benchmarks", ", benchmarks", benchmarks)] if benchmarks else []
+    for known, own in sorted(grouped(others, lambda run: run.setting.known).items()):
+        parts.append(Part(f"_{100 * known:g}", f", {100 * known:g}% known", own))
+    if len(parts) > 1 and len({run.setting for run in runs}) > MAX_SETTINGS:
+        yield from parts
     elif runs:
         yield Part("", "", runs)
 
@@ -80,18 +94,37 @@ def _groups_read_by(run: Run) -> list[type[Settings]]:
 
 
 def _assign_settings(runs: list[Run]) -> None:
-    """A column's name mentions a protocol key only if the runs differ in it."""
-    protocols = [_protocol(run) for run in runs]
-    varied = varied_values(protocols)
-    for run, protocol in zip(runs, protocols, strict=True):
-        shown = tuple(text for key, text in protocol.items() if key in varied)
-        run.setting = Setting(run.config["domains.target"], run.config["domains.known"], shown)
+    """A column's name mentions a protocol key only if the runs differ in it.
+
+    Each benchmark has a protocol of its own, so only the runs on that benchmark count there.
+    """
+    for peers in grouped(runs, lambda run: benchmark_metric(run) and _target(run)).values():
+        protocols = [_protocol(run) for run in peers]
+        varied = varied_values(protocols)
+        for run, protocol in zip(peers, protocols, strict=True):
+            metric = benchmark_metric(run)
+            named = {*varied, "negatives"} if metric and _negatives(run) != "uniform" else varied
+            shown = tuple(text for key, text in protocol.items() if key in named)
+            run.setting = Setting(_target(run), run.config["domains.known"], shown, metric)
+
+
+def _target(run: Run) -> str:
+    return run.config["domains.target"]
+
+
+def _negatives(run: Run) -> str:
+    """The kind behind the metrics that have plain names."""
+    return run.config["domains.negatives"].partition("+")[0]
 
 
 def _protocol(run: Run) -> dict[str, str]:
-    words = {key: f"{key.partition('.')[2]} {run.config[key]}" for key in _PROTOCOL}
-    words["negatives"] = f"{run.config['domains.negatives'].partition('+')[0]} negatives"
-    return words
+    keys = list(_PROTOCOL)
+    if run.config["adapt.list_k"]:
+        keys += _LIST_PROTOCOL
+    if "hard" in run.config["domains.negatives"]:
+        keys.append("domains.hard_negatives")
+    words = {key: f"{key.partition('.')[2]} {run.config[key]}" for key in keys}
+    return words | {"negatives": f"{_negatives(run)} negatives"}
 
 
 def _assign_variants(peers: list[Run], ignored: tuple[str, ...]) -> None:

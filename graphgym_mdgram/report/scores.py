@@ -104,11 +104,12 @@ def _record(label: str, run: Run, metric: str) -> dict[str, object]:
         "target": run.setting.target,
         "known": run.setting.known,
         "protocol": ", ".join(run.setting.protocol),
-        "metric": metric,
+        "metric": run.field_of(metric),
         "mean": values.mean(),
         "std": spread(values, SPREAD),
         "seeds": len(values),
         "planned_seeds": run.planned,
         "paper": figure.auc if figure else np.nan,
+        "benchmark_metric": run.setting.benchmark_metric,
         "chosen": describe(run.choice),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from graphgym_mdgram.report.metrics import validation_field
+from graphgym_mdgram.report.metrics import validation_metric
 from graphgym_mdgram.report.run import Run
 from graphgym_mdgram.report.runs import grouped
 
@@ -13,22 +13,22 @@ def best_on_validation(runs: Sequence[Run], metric: str) -> Run:
     scored = [run for run in runs if run.has(metric)]
     if not scored:
         return runs[0]
-    field = validation_field(metric, scored)
+    field = validation_metric(metric, scored)
     # Seeds split the edges differently, so a run that lacks a hard seed would gain from it.
     shared = set.intersection(*(set(run.rows) for run in scored))
     seeds = sorted(shared) or None
     return max(scored, key=lambda run: (run.values(field, seeds).mean(), -len(run.variant)))
 
 
-def fullest(runs: Sequence[Run]) -> list[Run]:
-    """Of runs that are alike in all but their seeds, the one with the most."""
+def fullest(runs: Sequence[Run], metric: str = "auc") -> list[Run]:
+    """Of runs that repeat each other, the one that has the metric and the most seeds."""
     alike = grouped(runs, lambda run: (run.label, run.setting)).values()
-    return [max(repeats, key=lambda run: len(run.rows)) for repeats in alike]
+    return [max(repeats, key=lambda run: (run.has(metric), len(run.rows))) for repeats in alike]
 
 
 def representatives(runs: Sequence[Run], metric: str) -> list[Run]:
     """For each method and setting, the variant that validates best. An ablation is never one."""
-    whole = fullest([run for run in runs if run.is_whole])
+    whole = fullest([run for run in runs if run.is_whole], metric)
     chosen = []
     for variants in grouped(whole, lambda run: (run.method, run.setting)).values():
         best = best_on_validation(variants, metric)

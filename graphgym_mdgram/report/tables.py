@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphgym_mdgram.report.metrics import titles, updates_of
+from graphgym_mdgram.report.metrics import main_title, shown_metrics, updates_of
 from graphgym_mdgram.report.paired import paired_sheets
 from graphgym_mdgram.report.run import Run
 from graphgym_mdgram.report.runs import by_known, grouped, incompleteness
@@ -33,13 +33,13 @@ def sheets(runs: list[Run]) -> Iterator[Sheet]:
 
 def _sheets(runs: list[Run]) -> Iterator[Sheet]:
     compared = [run for run in runs if run.follows_protocol]
-    metrics = titles(compared)
-    for metric, title in metrics.items():
-        for part in by_known(representatives(compared, metric)):
+    metrics = shown_metrics(compared)
+    for metric, title, own in metrics:
+        for part in by_known(representatives(own, metric)):
             yield method_scores(metric + part.suffix, title + part.ending, part.runs, metric)
-    for metric, title in metrics.items():
-        if metric in PAIRED_METRICS:
-            yield from paired_sheets(compared, metric, title)
+    for metric, title, own in metrics:
+        if metric in ("main_final", *PAIRED_METRICS):
+            yield from paired_sheets(own, metric, title)
     yield from _departures(compared)
     if timed := [run for run in compared if run.rows]:
         yield _costs(timed)
@@ -50,14 +50,17 @@ def _sheets(runs: list[Run]) -> Iterator[Sheet]:
 def _departures(runs: list[Run]) -> Iterator[Sheet]:
     """The ablations and the other variants, each below its method's usual run."""
     updated = f"{updates_of(runs)} updates"
-    test = {"auc_0": "0 updates", "auc": updated, "auc_final": "converged"}
-    validation = {"val_auc": f"validation, {updated}", "val_auc_final": "validation, converged"}
-    ablations = _with_usual([run for run in runs if run.is_ablation], runs)
-    for suffix, ending, part in by_known(ablations):
-        yield ablation_scores(f"ablations{suffix}", f"Ablations: AUC{ending}", part, test)
-    variants = _with_usual([run for run in runs if run.variant and not run.is_ablation], runs)
-    for suffix, ending, part in by_known(variants):
-        yield variant_scores(f"variants{suffix}", f"Variants: AUC{ending}", part, test | validation)
+    test = {"main_0": "0 updates", "main": updated, "main_final": "converged"}
+    validation = {"val_main": f"validation, {updated}", "val_main_final": "validation, converged"}
+    ablations = [run for run in runs if run.is_ablation]
+    variants = [run for run in runs if run.variant and not run.is_ablation]
+    for name, departing, scores, columns in (
+        ("ablations", ablations, ablation_scores, test),
+        ("variants", variants, variant_scores, test | validation),
+    ):
+        for part in by_known(_with_usual(departing, runs)):
+            title = f"{name.capitalize()}: {main_title(part.runs)}{part.ending}"
+            yield scores(name + part.suffix, title, part.runs, columns)
 
 
 def _with_usual(departing: list[Run], runs: list[Run]) -> list[Run]:

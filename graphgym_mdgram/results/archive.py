@@ -24,7 +24,17 @@ MAX_BYTES = 2**28
 """The most that an archive may unpack to."""
 _DAMAGE = OSError, EOFError, zlib.error, UnicodeError, json.JSONDecodeError, KeyError, TypeError
 
-PAIRED_METRICS = ("auc", "auc_final", "mrr_final", "auc_degree_final", "mrr_hard_final")
+PAIRED_METRICS = (
+    "auc",
+    "auc_final",
+    "ap_final",
+    "hits_final",
+    "mrr_final",
+    "ndcg_final",
+    "recall_final",
+    "auc_degree_final",
+    "mrr_hard_final",
+)
 """Those that are kept for each graph."""
 
 

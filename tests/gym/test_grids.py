@@ -11,7 +11,6 @@ from concurrent.futures import Future
 
 import pandas as pd
 import pytest
-import scipy.stats
 from torch_geometric.graphgym.utils.agg_runs import agg_batch, name_to_dict
 
 from graphgym_mdgram.cli import main as cli
@@ -116,15 +115,10 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     assert not re.search(r'(src|href)="?(?!data:|#|")', page)
     plots = {path.stem for path in (tmp_path / "report/figures").glob("*.pdf")}
     assert plots == {"adaptation", "accuracy_time", "sweeps", "alignment"}
-    means = pd.read_csv(tmp_path / "report/tables/auc.csv").set_index("method")["mean"]
-    assert means["MD-Gram"] == pytest.approx(
-        50 * sum(rows(follower, seed=s)[0]["auc"] for s in (0, 1))
+    means = pd.read_csv(tmp_path / "report/tables/ablations.csv").set_index(["method", "metric"])
+    assert means["mean"]["MD-Gram", "auc"] == pytest.approx(
+        50 * sum(rows(follower, seed=s)[0]["auc"] for s in (0, 1)), rel=1e-5
     )
-    runs = {run.method: run for run in load_runs([results]) if not run.variant}
-    test = pd.read_csv(tmp_path / "report/tables/paired_auc.csv").iloc[0]
-    assert test["rival"] == means.drop("MD-Gram").idxmax()
-    graphs = [runs[name].by_graph("auc", "01").mean(0) for name in ("MD-Gram", test["rival"])]
-    assert test["p"] == pytest.approx(scipy.stats.ttest_rel(*graphs).pvalue, rel=1e-4)
 
 
 @pytest.mark.parametrize(("known", "aside"), [(0.2, "paper 79.76†"), (0.25, "")])

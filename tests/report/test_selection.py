@@ -65,7 +65,9 @@ def test_a_variant_does_not_gain_from_lacking_a_hard_seed(tmp_path):
     ],
 )
 def test_a_run_that_lacks_a_part_never_stands_for_its_method(tmp_path, keys):
-    whole, ablated = experiment("mdgram", 0.7, 0.7), experiment("mdgram", 0.9, 0.9, keys)
+    usual = {"mdgram.finetune_lr": 0.01}
+    whole = experiment("mdgram", 0.7, 0.7, usual)
+    ablated = experiment("mdgram", 0.9, 0.9, usual | keys)
     tables = tables_of(tmp_path, ablated, whole)
     cell = first_column(tables["auc"])["MD-Gram"]
     assert (mean(cell), cell.aside) == (pytest.approx(70, abs=0.3), "")
