@@ -50,11 +50,11 @@ class Match:
     def testable(self) -> bool:
         return bool(np.ptp(self.gaps) > 0)
 
-    @property
+    @cached_property
     def standard_error(self) -> float:
-        return scipy.stats.sem(self.gaps) if self.testable else np.nan
+        return self.gaps.std(ddof=1) / len(self.gaps) ** 0.5 if self.testable else np.nan
 
-    @property
+    @cached_property
     def p(self) -> float:
         return scipy.stats.ttest_1samp(self.gaps, 0).pvalue if self.testable else np.nan
 

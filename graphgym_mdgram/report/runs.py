@@ -148,7 +148,7 @@ def _assign_variants(peers: list[Run], ignored: tuple[str, ...]) -> None:
 
 
 def _defaults(run: Run) -> dict[str, Any]:
-    defaults = {"gnn.layer_type": "gcnconv"}
+    defaults: dict[str, Any] = {"gnn.layer_type": "gcnconv"}
     for group in _groups_read_by(run):
         defaults |= {f"{group.group}.{spec.name}": spec.default for spec in fields(group)}
     return defaults
