@@ -47,25 +47,30 @@ class FineTuning(Adaptation):
         graphs: Sequence[Graph],
         inputs: Inputs,
     ) -> None:
-        self.network, self.inputs, self.chunks = network, inputs, chunks(graphs)
+        self.network = network
+        self.inputs = inputs
+        self.chunks = chunks(graphs)
         self.batches = [GraphBatch([graphs[task] for task in tasks]) for tasks in self.chunks]
         self.samplers = [
             EpisodeSampler(batch, settings.finetune_edges, self.network.noise_channels)
             for batch in self.batches
         ]
-        self.maps = list(inputs.parameters())
+        self.map_parameters = list(inputs.parameters())
         self.contexts = self._contexts()
         self.weights = [
             {name: w.detach().clone().requires_grad_() for name, w in start.items()}
             for start in map(self.network.initial_weights, self.contexts)
         ]
         self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
-        self.tuned = [*self.maps, *(w for weights in self.weights for w in weights.values())]
+        self.tuned = [
+            *self.map_parameters,
+            *(w for weights in self.weights for w in weights.values()),
+        ]
         self.optimizer = torch.optim.Adam(self.tuned, settings.finetune_lr, fused=True)
         self._predictors: list[Callable[[int, Tensor], Tensor]] = []
 
     def _contexts(self) -> list[Any]:
-        with torch.set_grad_enabled(bool(self.maps)):
+        with torch.set_grad_enabled(bool(self.map_parameters)):
             embeddings = self.inputs()
             return [
                 self.network.context(batch.pad([embeddings[task] for task in tasks]), batch)
@@ -79,7 +84,7 @@ class FineTuning(Adaptation):
         self.optimizer.step()
         self.examples = [sampler.draw(1)[0] for sampler in self.samplers]
         self._predictors = []
-        if self.maps:
+        if self.map_parameters:
             self.contexts = self._contexts()
 
     def _states(self) -> Iterable[tuple[Weights, Any, Examples]]:

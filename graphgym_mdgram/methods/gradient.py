@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,19 +15,12 @@ from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method
 from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.methods.fine_tuning import FineTuneSettings, FineTuning
+from graphgym_mdgram.methods.inner_loop import InnerLoop, inner_loop
 from graphgym_mdgram.methods.inputs import FixedInputs, Inputs
 from graphgym_mdgram.nn.autoencoder import ENCODERS
-from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
-from graphgym_mdgram.nn.link import Examples, LinkNetwork
+from graphgym_mdgram.nn.link import LinkNetwork
 from graphgym_mdgram.settings import option, redefault
-
-
-class InnerLoop(NamedTuple):
-    steps: int = 0
-    lr: float = 0.0
-    second_order: bool = False
-    clip: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -60,25 +53,6 @@ class MamlSettings(PretrainSettings):
 S = TypeVar("S", bound=FineTuneSettings)
 
 
-def inner_loop(
-    network: LinkNetwork[Any], context: Any, support: list[Examples], loop: InnerLoop
-) -> Weights:
-    """Eq. 12 for all tasks. The loss is a sum over tasks, so each task gets its own gradient."""
-    weights = network.initial_weights(context)
-    for examples in support[: loop.steps]:
-        loss, _ = network.loss(weights, context, examples, examples)
-        grads = torch.autograd.grad(
-            loss, list(weights.values()), create_graph=loop.second_order, materialize_grads=True
-        )
-        squares = torch.cat([grad.reshape(len(grad), -1) for grad in grads], 1).square().sum(1)
-        rate = loop.lr * loop.clip * squares.clamp(min=loop.clip**2).rsqrt()
-        weights = {
-            name: torch.addcmul(weight, rate.view(-1, *[1] * (grad.dim() - 1)), grad, value=-1)
-            for (name, weight), grad in zip(weights.items(), grads, strict=True)
-        }
-    return weights
-
-
 class GradientMethod(Method[S]):
     """A method that fine-tunes :attr:`network` on the target."""
 
@@ -104,9 +78,11 @@ class Maml(MetaLearner):
         self, method: GradientMethod[Any], sources: Sequence[Source], chunk_nodes: int | None = None
     ) -> None:
         super().__init__()
-        self.method, self.sources = method, list(sources)
+        self.method = method
+        self.sources = list(sources)
         self.settings: PretrainSettings = method.settings
-        self.lr_scale, self.inner = self.settings.lr_scale, self.settings.inner
+        self.lr_scale = self.settings.lr_scale
+        self.inner = self.settings.inner
         self.graphs = [source.graph for source in sources]
         self.inputs = method.inputs(self.graphs)
         self.chunks = chunks(self.graphs, chunk_nodes)
@@ -133,22 +109,28 @@ class Maml(MetaLearner):
         return network.loss(weights, context, query, support[-1])
 
     def backward(self) -> dict[str, Tensor]:
-        """Accumulate the gradient of Eq. 14 over the task count, one batch of tasks at a time."""
+        """Accumulate the gradient of Eq. 14 over the task count, one batch of tasks at a time.
+
+        Each batch's graph is freed before the next is built. Its gradient stops at the embeddings,
+        and one last pass takes all of those, with the penalty's, through the feature maps.
+        """
         embeddings = self.inputs()
         penalty, figures = self.penalty(embeddings)
-        loss, link, logits = penalty.detach(), penalty, []
+        loss = penalty.detach()
+        surrogate = penalty  # has the loss's gradient with respect to the feature maps
+        logits = []
         for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
             x = sampler.batch.pad([embeddings[task] for task in tasks])
-            leaf = x.detach().requires_grad_(x.requires_grad)
-            total, batch_logits = self.query_loss(leaf, sampler)
+            detached = x.detach().requires_grad_(x.requires_grad)
+            total, batch_logits = self.query_loss(detached, sampler)
             logits.append(batch_logits.detach())
             share = total / len(self.sources)
-            share.backward()  # frees this batch's graph before the next is built
+            share.backward()
             loss = loss + share.detach()
-            if leaf.grad is not None:
-                link = link + torch.dot(x.flatten(), leaf.grad.flatten())
-        if link.requires_grad:
-            link.backward()
+            if detached.grad is not None:
+                surrogate = surrogate + torch.dot(x.flatten(), detached.grad.flatten())
+        if surrogate.requires_grad:
+            surrogate.backward()
         return {"loss": loss, "auc": mean_auc(torch.cat(logits)), **figures}
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:
@@ -160,7 +142,8 @@ class Maml(MetaLearner):
         return figures
 
     def validate(self) -> list[Tensor]:
-        network, scores = self.method.network, {}
+        network = self.method.network
+        scores = {}
         with torch.no_grad():
             embeddings = self.inputs()
         for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
