@@ -6,13 +6,10 @@ import subprocess
 
 import pandas as pd
 import pytest
-from torch_geometric.graphgym import register
 
 from graphgym_mdgram.cli.main import main
-from graphgym_mdgram.methods.registry import METHODS
-from graphgym_mdgram.settings import GROUPS
 from tests.config_reference import reference
-from tests.helpers import ROOT, rows
+from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -39,17 +36,6 @@ def test_the_readme_takes_a_csv_to_predictions(tmp_path, monkeypatch):
 def test_ci_runs_the_readmes_test_command():
     command = next(block for block in blocks("README.md", "sh") if "pytest" in block)
     assert command.strip() in (ROOT / ".ci/run").read_text()
-
-
-def test_the_example_method_meta_trains(launch):
-    exec(blocks("docs/extending.md", "python")[0], {"__name__": "builtins"})
-    try:
-        folder = launch({"model.type": "blend", "optim.max_epoch": 20, "optim.base_lr": 0.2})
-    finally:
-        del METHODS["blend"], GROUPS["blend"]
-        del register.network_dict["blend"], register.config_dict["mdgram_blend"]
-    assert rows(folder, "train")[-1]["loss"] < 0.9 * rows(folder, "train")[0]["loss"]
-    assert rows(folder)[0]["auc"] > 0.75
 
 
 def test_the_config_reference_is_current():

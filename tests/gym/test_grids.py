@@ -56,6 +56,9 @@ def test_blocks_do_not_leak_and_names_survive_graphgyms_parser(make):
         ("seed s [1]\nmdgram.dimm d [1]", "line 2: Unknown config key 'mdgram.dimm'. Did you mean"),
         ("seed [1,2]", "line 1: expected KEY ALIAS"),
         ("model.type m [mdgram,vgea]", "Did you mean 'vgae'"),
+        ("model.type m [heuristic]\ngnn.dropout p [0,0.5]", "axis gnn.dropout changes nothing"),
+        ("maml.finetune_lr lr [0.1,0.2]", "axis maml.finetune_lr changes nothing"),
+        (f"seed {'s' * 250} [1]", "too long a file name"),
     ],
 )
 def test_a_bad_grid_writes_nothing(make, tmp_path, text, message):
@@ -98,7 +101,7 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     assert figures(follower, seed=1) == figures(
         run(paths[0], 2, {"out_dir": tmp_path / "alone"}), seed=1
     )
-    assert [batch.plan(path, 2) is None for path in paths] == [True] * 5 + [False]
+    assert [batch.plan(path, 2).finished for path in paths] == [True] * 5 + [False]
 
     shutil.rmtree(results / "a_slow_one")
     agg_batch(str(results))
@@ -134,17 +137,39 @@ def test_the_papers_figure_appears_only_in_its_setting(launch, domains, tmp_path
     assert sheet.rows[0][1].aside == aside
 
 
-def test_workers_are_spread_over_the_visible_gpus(monkeypatch):
+@pytest.fixture
+def two_gpus(monkeypatch):
+    """Pools that stand for processes. As in CUDA, a process's first error fails its later jobs."""
+    devices = []
+
     class Pool:
-        def submit(self, *arguments):
-            (future := Future()).set_result(os.environ["CUDA_VISIBLE_DEVICES"])
+        error = None
+
+        def submit(self, function, config, repeat, overrides, plugins):
+            devices.append(os.environ["CUDA_VISIBLE_DEVICES"])
+            self.error = self.error or overrides.get("error")
+            (future := Future()).set_result(self.error)
             return future
+
+        def shutdown(self):
+            pass
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
     monkeypatch.setattr(workers.torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(workers, "_pool", Pool)
-    outcomes = workers.LocalWorkers(None).run([workers.Job(BASE, 1, {}, ROOT)] * 4)
-    assert sorted(seen for _, seen in outcomes) == ["4", "4", "6", "6"]
+    return devices
+
+
+def test_workers_are_spread_over_the_visible_gpus(two_gpus):
+    list(workers.LocalWorkers(None).run([workers.Job(BASE, 1, {}, ROOT)] * 4))
+    assert sorted(two_gpus) == ["4", "4", "6", "6"]
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "4,6"
+
+
+def test_a_cuda_error_fails_one_job_alone(two_gpus):
+    jobs = [workers.Job(BASE, 1, own, ROOT) for own in ({"error": "CUDA error"}, {}, {})]
+    causes = [cause for _, cause in workers.LocalWorkers(1).run(jobs)]
+    assert causes == ["CUDA error", None, None]
 
 
 def test_names_stay_text_in_every_format():

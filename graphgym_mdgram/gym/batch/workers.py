@@ -9,14 +9,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
+from typing import Any, Protocol
 
 import torch
 
+from graphgym_mdgram.environment import environment
 from graphgym_mdgram.errors import DivergedError, InputError
 from graphgym_mdgram.gym.run.options import available_cores
 from graphgym_mdgram.gym.run.runner import run
+from graphgym_mdgram.plugins import load_plugins, loaded_plugins
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 # Without these, glibc returns each large tensor's pages to the system, and faults them in again.
@@ -36,9 +37,19 @@ class Job:
     """The folder of an earlier job with the same meta-training."""
 
 
-def attempt(config: Path, repeat: int, overrides: dict[str, Any]) -> str | None:
-    """Run a config, and return the cause of any failure."""
+class Workers(Protocol):
+    def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        """Yield each job as it ends."""
+
+    def close(self) -> None: ...
+
+
+def attempt(
+    config: Path, repeat: int, overrides: dict[str, Any], plugins: Sequence[str]
+) -> str | None:
+    """Run a config in a worker, and return the cause of any failure."""
     try:
+        load_plugins(plugins, installed=False)  # the batch's own list has the installed ones
         run(config, repeat, overrides)
     except (InputError, DivergedError, OSError) as error:
         return str(error)
@@ -83,18 +94,25 @@ class LocalWorkers:
                 slot, job = running.pop(future)
                 idle.append(slot)
                 killed = isinstance(future.exception(), BrokenProcessPool)
-                yield job, "its worker was killed, or crashed" if killed else future.result()
+                cause = "its worker was killed, or crashed" if killed else future.result()
+                if cause and self.gpus:  # after a CUDA error, that process's GPU calls all fail
+                    self._replace(slot)
+                yield job, cause
+
+    def _replace(self, slot: int) -> None:
+        self.pools[slot].shutdown()
+        self.pools[slot] = _pool()
 
     def _submit(self, slot: int, job: Job) -> Future[str | None]:
         shared = {"num_threads": self.threads} if len(self.pools) > 1 else {}
-        arguments = attempt, job.config, job.repeat, shared | job.overrides
+        arguments = attempt, job.config, job.repeat, shared | job.overrides, loaded_plugins()
         # A pool starts its process on the first job; that process then sees one GPU only.
         gpu = {_VISIBLE: self.gpus[slot % len(self.gpus)]} if self.gpus else {}
-        with patch.dict(os.environ, _KEEP_MEMORY | dict(os.environ) | gpu):
+        with environment(_KEEP_MEMORY | dict(os.environ) | gpu):
             try:
                 return self.pools[slot].submit(*arguments)
             except BrokenProcessPool:
-                self.pools[slot] = _pool()
+                self._replace(slot)
                 return self.pools[slot].submit(*arguments)
 
     def close(self) -> None:
