@@ -14,6 +14,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from torch.serialization import safe_globals
+from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
+from torch_geometric.data.storage import GlobalStorage
+
 from graphgym_mdgram.environment import environment
 from graphgym_mdgram.errors import InputError
 
@@ -35,6 +39,11 @@ _HARMLESS = {
     **{f"scipy.sparse._{kind}": {f"{kind}_matrix"} for kind in _SPARSE},
 }
 """The names that containers and arrays are rebuilt from, by module."""
+
+_PARTS_OF_DATA = [DataEdgeAttr, DataTensorAttr, GlobalStorage]
+"""What ``torch.load`` needs for a whole ``Data``, as OGB's processed files hold."""
+
+_TENSORS_ONLY = {"TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "0"}
 
 _guarded = ContextVar("guarded", default=False)
 
@@ -58,11 +67,11 @@ def _install_guard() -> None:
 
 @contextmanager
 def safe_loading(folder: Path) -> Iterator[None]:
-    """In this block, files can hold containers, arrays and tensors, and nothing else."""
+    """Here, files can hold containers, arrays, tensors and PyG's ``Data``, and nothing else."""
     _install_guard()
     token = _guarded.set(True)
     try:
-        with environment({"TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1"}):
+        with environment(_TENSORS_ONLY), safe_globals(_PARTS_OF_DATA):
             yield
     except (pickle.UnpicklingError, EOFError) as error:
         raise InputError(

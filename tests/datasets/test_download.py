@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import torch
 from torch_geometric import datasets
+from torch_geometric.data import Data
 
 from graphgym_mdgram.cli.main import main
 from graphgym_mdgram.datasets import download
@@ -124,6 +125,13 @@ def test_plain_data_passes(protocol):
     with safe_loading(Path()):
         loaded = pickle.loads(pickle.dumps(data, protocol))
     np.testing.assert_equal(loaded, data)
+
+
+def test_a_processed_graph_passes(monkeypatch):
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # as OGB's users often have
+    content = torch_bytes((Data(x=torch.eye(2)), None))
+    with safe_loading(Path()):
+        assert torch.equal(torch.load(io.BytesIO(content))[0].x, torch.eye(2))
 
 
 def test_pygs_download_is_tried_again(server, tmp_path):

@@ -1,5 +1,7 @@
 """From a grid file to a report."""
 
+# ruff: noqa: F401, F811  (fixtures are imported by name)
+
 import math
 import multiprocessing
 import os
@@ -20,10 +22,12 @@ from graphgym_mdgram.gym.batch import runner as batch
 from graphgym_mdgram.gym.batch.grid import generate, read_grid
 from graphgym_mdgram.gym.run.options import read_yaml, typed
 from graphgym_mdgram.gym.run.runner import run
+from graphgym_mdgram.plugins import load_plugins
 from graphgym_mdgram.report.runs import load_runs
 from graphgym_mdgram.report.sheet import Cell, Sheet
 from graphgym_mdgram.report.tables import sheets
 from tests.helpers import ROOT, figures, rows
+from tests.plugin_fixtures import jobs_run, lab, unloading_plugins
 
 BASE = ROOT / "configs/grids/base.yaml"
 
@@ -122,6 +126,26 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     assert means["mean"]["MD-Gram", "auc"] == pytest.approx(
         50 * sum(rows(follower, seed=s)[0]["auc"] for s in (0, 1)), rel=1e-5
     )
+
+
+def test_a_batch_neither_keeps_nor_shares_the_work_of_edited_code(make, quick, lab, jobs_run):
+    def run_on(targets):
+        """The first loss of each target's meta-training, in a process that starts afresh."""
+        jobs_run.clear()
+        with unloading_plugins(lab):
+            load_plugins([str(lab / "blend.py")])
+            paths = make(f"model.type m [blend]\ndomains.target t {targets}")
+            batch.main([str(paths[0].parent)])
+        results = quick["out_dir"] / "base_grid_my-grid"
+        return [rows(results / path.stem, "train")[0]["loss"] for path in paths]
+
+    (loss,) = run_on("[omega]")
+    assert run_on("[omega]") == [loss] and not jobs_run
+    code = (lab / "blend.py").read_text()
+    (lab / "blend.py").write_text(code.replace("loss = torch", "loss = 2 * torch"))
+    assert run_on("[gamma]") == pytest.approx([2 * loss], rel=1e-3)
+    assert run_on("[gamma,omega]") == pytest.approx([2 * loss] * 2, rel=1e-3)
+    assert jobs_run == ["base-m=blend-t=omega"]
 
 
 @pytest.mark.parametrize(("known", "aside"), [(0.2, "paper 79.76†"), (0.25, "")])

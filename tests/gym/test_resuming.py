@@ -178,10 +178,10 @@ def test_an_unfinished_run_of_other_code_is_not_resumed(tally, plugin, monkeypat
 
 def test_a_batch_repeats_a_finished_run_of_other_code(tally, plugin, tmp_path):
     config = shutil.copy(tally("run") / "config.yaml", tmp_path / "run.yaml")
-    assert plan(config, 1) is None
+    assert plan(config, 1).finished
     plugin.edit("tally_goal", "1", "2")
     plugin.restart()
-    assert plan(config, 1) is not None
+    assert not plan(config, 1).finished
 
 
 def test_a_process_records_the_code_that_it_runs_and_not_a_later_edit(tally, plugin):

@@ -82,7 +82,7 @@ def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = Non
 def _build() -> tuple[GraphGymModule, GraphGymDataModule]:
     seed_everything(cfg.seed)
     try:
-        pyg_files = cfg.dataset.format in ("PyG", "tu_split")
+        pyg_files = cfg.dataset.format in ("PyG", "OGB", "tu_split")
         with safe_loading(Path(cfg.dataset.dir, cfg.dataset.name)) if pyg_files else nullcontext():
             datamodule = GraphGymDataModule()
         if cfg.train.mode == "standard":
