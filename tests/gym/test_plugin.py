@@ -1,5 +1,7 @@
 """The registrations are live, and work under GraphGym's own machinery."""
 
+import json
+import shutil
 from argparse import Namespace
 from pathlib import Path
 
@@ -25,7 +27,7 @@ from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.results.archive import read_experiments
 from graphgym_mdgram.results.rows import read_rows
-from tests.helpers import ROOT, figures, rows, small_graph, words
+from tests.helpers import ROOT, figures, random_graph, rows, small_graph, words, write_domain
 
 ABLATIONS = "graph_generalization domain_transformation gnn_enhancement edge_vectors preprocess"
 STOCK_LAYERS = ["gcnconv", "sageconv", "gatconv", "ginconv", "generalconv"]
@@ -154,17 +156,24 @@ def test_every_layer_is_a_second_order_backbone(launch, layer):
     assert len(LinkPredictor(folder / "0", updates=1).fit(small_graph().edges).top_k(1)) >= 100
 
 
+@pytest.fixture(scope="module")
+def with_control(tmp_path_factory, domains):
+    """The target's second graph is random, so it shows what a method scores by chance."""
+    root = shutil.copytree(domains, tmp_path_factory.mktemp("control") / "domains")
+    write_domain(root / "pair", [small_graph(6, 150), random_graph(nodes=150, edges=800)])
+    return {"dataset.dir": root, "domains.target": "pair"}
+
+
 @pytest.mark.parametrize("name", METHODS)
-def test_changing_model_type_alone_runs_a_method_and_saves_a_usable_model(launch, name):
-    folder = launch(
-        {
-            "model.type": name,
-            "optim.max_epoch": 1,
-            "domains.negatives": "uniform+hard",
-            "domains.hard_negatives": 6,
-        }
-    )
-    assert rows(folder)[0]["auc_final"] > max(0.55, rows(folder)[0]["auc_hard_final"] - 0.05)
+def test_changing_model_type_alone_runs_a_method_and_saves_a_usable_model(
+    launch, with_control, name
+):
+    options = {"model.type": name, "optim.max_epoch": 1, "adapt.max_updates": 20}
+    options |= {"domains.negatives": "uniform+hard", "domains.hard_negatives": 6}
+    folder = launch(with_control | options)
+    graphs = json.loads((folder / "0/test/graphs.json").read_text())["graphs"]
+    real, control = (graph["figures"] for graph in graphs)
+    assert real["auc_final"] > control["auc_final"] + 0.1 and "auc_hard_final" in real
     set_cfg(cfg)
     graph = small_graph(nodes=500)
     predictor = LinkPredictor(folder / "0/model.safetensors", updates=2)
@@ -173,8 +182,11 @@ def test_changing_model_type_alone_runs_a_method_and_saves_a_usable_model(launch
 
 @pytest.mark.parametrize("mode", ["meta", "standard"])
 def test_graphgyms_gnn_trains_with_our_encoder_and_gated_layer(launch, mode):
-    options = {"model.type": "gnn", "train.mode": mode, "optim.max_epoch": 60, "adapt.updates": 60}
-    assert rows(launch(options))[0]["auc"] > 0.7
+    def after(steps):
+        key = "adapt.updates" if mode == "meta" else "optim.max_epoch"
+        return rows(launch({"model.type": "gnn", "train.mode": mode, key: steps}))[0]["auc"]
+
+    assert after(60) > max(0.7, after(1))
 
 
 @pytest.mark.parametrize("layer", STOCK_LAYERS)

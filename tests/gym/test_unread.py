@@ -177,3 +177,13 @@ def test_an_axis_or_a_base_may_serve_only_some_methods():
     assert grid({"model.type": ["vgae"], **layers}) == []
     with pytest.raises(InputError, match=r"gnn\.stage_type would change nothing: none"):
         grid(methods, **{"gnn.stage_type": "skipsum"})
+
+
+def test_a_plain_network_may_hold_dead_keys_but_a_grid_may_not_vary_them():
+    cora = ROOT / "configs/plain/cora.yaml"
+    configure_checked(cora, {"gnn.agg": "mean"})
+    live = {"gnn.dropout": [0.0, 0.5], "gnn_layer.drop_edge": [0.0, 0.1], "optim.base_lr": [1, 2]}
+    assert check_grid(typed(read_yaml(cora)), [live]) == []
+    for key, values in {"gnn.agg": ["add", "mean"], "optim.momentum": [0.1, 0.9]}.items():
+        with pytest.raises(InputError, match=f"The axis {key} changes nothing"):
+            check_grid(typed(read_yaml(cora)), [{key: values}])

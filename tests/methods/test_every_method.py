@@ -2,23 +2,29 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
+from torch.optim.lr_scheduler import ConstantLR
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch_geometric.utils import stochastic_blockmodel_graph
 
 from graphgym_mdgram.graph.graph import Graph, to_device
 from graphgym_mdgram.graph.pairs import canonical
 from graphgym_mdgram.graph.tasks import HeldOut
-from graphgym_mdgram.methods.gradient import GradientMethod
+from graphgym_mdgram.methods.gradient import GradientMethod, PretrainSettings
 from graphgym_mdgram.methods.heuristic import HEURISTICS
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
+from graphgym_mdgram.protocol.meta_training import MetaTraining, Schedule
 from tests.helpers import build, random_graph, small_graph, small_sources, source_of, target_of
 
 GRADIENT = [name for name, kind in METHODS.items() if issubclass(kind, GradientMethod)]
 TRAINED = [name for name in METHODS if name != "heuristic"]
+META_LEARNERS = [
+    name for name in GRADIENT if issubclass(METHODS[name].settings_type, PretrainSettings)
+]
 
 
 def lean(name):
@@ -67,6 +73,33 @@ def test_training_clearly_beats_the_untrained_state(name):
         meta_test(method, targets, AdaptSettings(max_updates=80), 0).means()["auc_final"]
         > before + 0.03
     )
+
+
+def meta_trained(name, epochs, rate):
+    """Through the protocol, with its selection. At a rate of 0 it is the control."""
+    method = lean(name)
+    sources = [source_of(planted(seed), 0.25, seed) for seed in (2, 3, 4)]
+    optimizer = partial(torch.optim.Adam, lr=rate)
+    schedule = Schedule(epochs, 5, optimizer, partial(ConstantLR, factor=1.0))
+    training = MetaTraining(method, method.meta_learner(sources), sources, schedule, 0)
+    while not training.finished:
+        training.run_epoch()
+    training.select()
+    targets = [target_of(planted(seed), 0.25) for seed in (0, 1)]
+    adapted = meta_test(method, targets, AdaptSettings(updates=2, max_updates=0), 0).means()["auc"]
+    return adapted, training
+
+
+@pytest.mark.parametrize("name", [name for name in META_LEARNERS if name != "dgi"])
+def test_meta_training_beats_the_same_adaptation_without_it(name):
+    assert meta_trained(name, 15, 0.005)[0] > meta_trained(name, 1, 0)[0] + 0.03
+
+
+def test_dgi_learns_its_own_task_and_hands_on_the_encoder():
+    """It sees no link label, and gains no AUC on these graphs."""
+    (adapted, training), (control, idle) = (meta_trained("dgi", 15, rate) for rate in (0.005, 0))
+    assert training.train_rows[-1]["loss"] < 0.8 * idle.train_rows[-1]["loss"]
+    assert adapted != control
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -8,15 +8,20 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.gym.plugin.methods import effective_config
 from graphgym_mdgram.methods.registry import METHODS
-from graphgym_mdgram.results.keys import DOMAINS_FORMAT
+from graphgym_mdgram.results.keys import DOMAINS_FORMAT, under
 from graphgym_mdgram.results.sources import PACKAGE, describe, digest, source_digests
 
 _SKIPPED = tuple(
     f"{PACKAGE}.{name}"
-    for name in ("io", "results", "methods.registry", "gym.plugin.registry", "gym.plugin.effects")
+    for name in (
+        *("io", "results", "methods.registry"),
+        *("gym.plugin.effects", "gym.plugin.experiment", "gym.plugin.registry"),
+    )
 )
 """They compute no figure, or import every method. What ``io`` reads is in the data's digest."""
 
+_PART = "the registered "
+_UNINSTALLED = "uninstalled"
 _GRAPHGYMS_LOSSES = ("cross_entropy", "mse")
 _FORMATS_WITHOUT_PLUGIN = ("PyG", "OGB", DOMAINS_FORMAT)
 
@@ -24,8 +29,20 @@ _FORMATS_WITHOUT_PLUGIN = ("PyG", "OGB", DOMAINS_FORMAT)
 def current_release() -> str:
     try:
         return version(PACKAGE)
-    except PackageNotFoundError:  # it runs from a checkout that was never installed
-        return "unknown"
+    except PackageNotFoundError:  # a copy that was never installed, as on a Ray worker
+        return _UNINSTALLED
+
+
+def is_other_release(release: str | None) -> bool:
+    """A copy without a version is taken for this release, so its code is compared in full."""
+    if release is None:
+        return True
+    return release != current_release() and _UNINSTALLED not in (release, current_release())
+
+
+def is_plugin(name: str) -> bool:
+    """Whether a name in :func:`current_code` is that of a module outside this package."""
+    return not under(name, (PACKAGE,)) and not name.startswith(_PART)
 
 
 def current_code() -> dict[str, str]:
@@ -33,7 +50,7 @@ def current_code() -> dict[str, str]:
     parts = _selected_parts()
     digests = source_digests(parts.values(), _SKIPPED)
     for name, part in parts.items():
-        digests[name] = digest(f"{name} {describe(part)}")
+        digests[_PART + name] = digest(f"{name} {describe(part)}")
     return digests
 
 
@@ -48,15 +65,15 @@ def _selected_parts() -> dict[str, Any]:
     names = {value for value in effective_config().values() if isinstance(value, str)}
     names |= set(cfg.custom_metrics)
     parts = {
-        f"the {kind} {name}": registry[name]
+        f"{kind} {name}": registry[name]
         for kind, registry in registries.items()
         for name in sorted(names & registry.keys())
     }
     if cfg.model.type in METHODS:
-        parts["the method's settings"] = METHODS[cfg.model.type].settings_type
+        parts["settings"] = METHODS[cfg.model.type].settings_type
     # GraphGym offers each config to every loss and loader, whose names need not be the config's.
     if cfg.model.loss_fun not in (*register.loss_dict, *_GRAPHGYMS_LOSSES):
-        parts |= {f"the loss {name}": loss for name, loss in register.loss_dict.items()}
+        parts |= {f"loss {name}": loss for name, loss in register.loss_dict.items()}
     if cfg.dataset.format not in _FORMATS_WITHOUT_PLUGIN:
-        parts |= {f"the loader {name}": loader for name, loader in register.loader_dict.items()}
+        parts |= {f"loader {name}": loader for name, loader in register.loader_dict.items()}
     return parts

@@ -1,7 +1,10 @@
 """Whether a config key has any effect on the configured run."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from torch_geometric.graphgym import register
@@ -9,6 +12,7 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.datasets.domains import NO_SOURCES
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.gym.plugin.code import current_code, is_plugin
 from graphgym_mdgram.gym.plugin.config import defaults, stated
 from graphgym_mdgram.gym.plugin.methods import follows_protocol, unused_groups
 from graphgym_mdgram.gym.plugin.rehearsal import behaves_differently, meta_trains
@@ -135,4 +139,21 @@ def _arguments(factory: Callable[..., Any]) -> list[str]:
 def _plain_network_reads(key: str) -> bool:
     if under(key, ("optim",)):
         return key in ("optim.max_epoch", *_optimizer_keys(), *_scheduler_keys())
-    return not under(key, unused_groups())
+    if under(key, unused_groups()):
+        return False
+    if (
+        not under(key, _MODEL_KEYS)
+        or under(key, ("gnn_layer",))
+        or any(map(is_plugin, current_code()))
+    ):
+        return True
+    return re.search(rf"\bcfg\.{re.escape(key)}\b", _plain_source()) is not None
+
+
+@cache
+def _plain_source() -> str:
+    """All the code that reads ``cfg`` without a plugin. GraphGym has many keys that none reads."""
+    graphgym, ours = Path(register.__file__).parent, Path(__file__).parents[1]
+    unused = {graphgym / "config.py", *graphgym.glob("contrib/**/*.py")}
+    files = {*graphgym.rglob("*.py"), *ours.rglob("*.py")} - unused
+    return "".join(file.read_text("utf-8") for file in files)

@@ -15,14 +15,18 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.datasets.generated import GENERATED
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.gym.plugin.code import current_code, current_release
+from graphgym_mdgram.gym.plugin.code import (
+    current_code,
+    current_release,
+    is_other_release,
+    is_plugin,
+)
 from graphgym_mdgram.gym.plugin.config import overridden, stated
 from graphgym_mdgram.gym.plugin.methods import effective_config
 from graphgym_mdgram.io.atomic import write_text
-from graphgym_mdgram.results.keys import nest, under
+from graphgym_mdgram.results.keys import nest
 from graphgym_mdgram.results.manifest import FORMAT, MANIFEST, read_manifest
 from graphgym_mdgram.results.rows import DONE
-from graphgym_mdgram.results.sources import PACKAGE
 from graphgym_mdgram.settings import with_former_values
 
 log = logging.getLogger(__name__)
@@ -76,14 +80,14 @@ def changed_code(manifest: Manifest) -> list[str]:
     # By digest, because a script has another module name in a worker.
     changed = {name for name, digest in now.items() if digest not in before.values()}
     changed |= {name for name, digest in before.items() if digest not in now.values()}
-    if manifest["release"] != current_release():
-        changed = {name for name in changed if not under(name, (PACKAGE,))}
+    if is_other_release(manifest["release"]):
+        changed = set(filter(is_plugin, changed))
     return sorted(changed)
 
 
 def is_earlier_release(manifest: Manifest) -> bool:
     """Whether another release of this package began the run."""
-    return manifest["data"] is not None and manifest["release"] != current_release()
+    return manifest["data"] is not None and is_other_release(manifest["release"])
 
 
 def is_checked(folder: Path) -> bool:
@@ -122,7 +126,9 @@ def join_experiment(seed_folder: Path, data: str) -> Iterator[None]:
                 changes = _changes(manifest, data, offset)
             if changes:
                 raise _cannot_resume(folder, changes)
-        if is_earlier_release(manifest) if manifest else any(seed_folder.glob("ckpt/*")):
+            if is_earlier_release(manifest):
+                _warn_of_release(folder)
+        elif any(seed_folder.glob("ckpt/*")):  # format 1 wrote no manifest under other scripts
             _warn_of_release(folder)
         (seed_folder / DONE).unlink(missing_ok=True)
         write_config(seed_folder)

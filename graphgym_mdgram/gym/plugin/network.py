@@ -66,15 +66,19 @@ class MethodLogger(LoggerCallback):
 
     @contextmanager
     def _working(self, trainer: pl.Trainer) -> Iterator[Session]:
-        """Lightning tests without gradients and in eval mode, but adapting needs both."""
+        """Lightning tests without gradients and in eval mode, which would stop adaptation."""
         network = self.network
         with torch.inference_mode(False), torch.enable_grad():
             network.method.train()
-            if network.session is None:
+            if network.session is None:  # under our own runner it is open already
                 tasks = trainer.datamodule.loaders[0].dataset.tasks
                 network.session = self.stack.enter_context(open_session(network.method, tasks))
             yield network.session
             network.method.zero_grad()  # leaves Lightning's own optimizer nothing to do
+
+    def on_fit_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
+        with self._working(trainer) as session:
+            log.info("Seed %d, in %s", cfg.seed, session.folder)
 
     def on_train_epoch_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
         epoch = trainer.current_epoch
@@ -85,10 +89,6 @@ class MethodLogger(LoggerCallback):
             for row in training.val_rows:
                 if row["epoch"] == epoch:
                     _log("val", row)
-
-    def on_validation_epoch_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
-        with self._working(trainer):
-            pass  # Lightning's sanity check calls the network before the first epoch
 
     def on_test_epoch_start(self, trainer: pl.Trainer, module: GraphGymModule) -> None:
         with self._working(trainer) as session:
@@ -106,10 +106,11 @@ class MethodLogger(LoggerCallback):
         self.stack.close()
 
     def _ignore(self, *arguments: Any, **keywords: Any) -> None:
-        """These hooks of GraphGym's logger read the network's output."""
+        """These hooks of GraphGym's logger would time and record the network's output."""
 
     on_train_batch_end = on_validation_batch_end = on_test_batch_end = _ignore
-    on_train_epoch_end = on_validation_epoch_end = on_test_epoch_end = on_fit_end = _ignore
+    on_train_epoch_end = on_validation_epoch_end = on_test_epoch_end = _ignore
+    on_validation_epoch_start = on_fit_end = _ignore
 
 
 def _log(split: str, row: Row) -> None:

@@ -68,8 +68,7 @@ def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = Non
     first = _build()  # bad data or a bad model must fail before the folder is touched
     dataset = first[1].loaders[0].dataset
     data = dataset.tasks.digest() if isinstance(dataset, DomainDataset) else ""
-    screen = logging.NullHandler() if cfg.print == "file" else logging.StreamHandler(sys.stdout)
-    with _logging_to(screen), open_experiment(folder, seeds, data):
+    with _logging_to(_screen()), open_experiment(folder, seeds, data):
         for seed in seeds:
             if not (folder / str(seed) / DONE).exists():
                 with overridden({"seed": seed, "run_dir": str(folder / str(seed))}):
@@ -110,6 +109,14 @@ def _train(model: GraphGymModule, datamodule: GraphGymDataModule) -> None:
     ):
         loop(model, datamodule)
     (folder / DONE).touch()
+
+
+def _screen() -> logging.Handler:
+    if cfg.print != "file":
+        return logging.StreamHandler(sys.stdout)
+    warnings_only = logging.StreamHandler(sys.stderr)
+    warnings_only.setLevel(logging.WARNING)
+    return warnings_only
 
 
 @contextmanager
