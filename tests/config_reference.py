@@ -14,18 +14,22 @@ writes this page from the settings classes.
 
 ## GraphGym's keys
 
+A change to a key that the method does not read is [refused](running.md#keys-that-take-effect).
+
 | key | meaning here |
 |---|---|
 | `model.type` | The method. It has the group of the same name below, or is a plain network such as `gnn`. |
 | `model.loss_fun` | The link loss of MD-Gram and the paper's baselines: `mdgram_link`, or any registered one. |
 | `train.mode` | `meta`, our loop, or `standard`, GraphGym's `train()`. |
 | `train.eval_period`, `train.ckpt_period` | Epochs between validations, and between checkpoints. |
-| `train.auto_resume` | Keep finished seeds, and refuse a changed config. |
+| `train.auto_resume` | Keep finished seeds, and refuse a changed config, data or code. |
 | `train.share_meta_training` | Reuse the meta-training of a finished run in `out_dir` that differs only at test time. |
 | `dataset.format`, `dataset.dir` | `domains` reads one folder a domain from `dataset.dir`. |
 | `dataset.node_encoder`, `dataset.node_encoder_name` | The registered encoder that MD-Gram uses as phi. |
 | `gnn.layer_type`, `gnn.layers_mp`, `gnn.dim_inner`, `gnn.act` | The backbone of the VGAE-based methods. |
+| `gnn.dropout`, `model.edge_decoding` | Their dropout and decoder, described in [Layers](layers.md). |
 | `optim.*` | The outer loop; `optim.max_epoch` counts meta-epochs. For a plain network, its own optimizer. |
+| `tensorboard_each_run`, `tensorboard_agg` | Write each seed's rows, and their mean, as TensorBoard events. |
 | `accelerator`, `num_threads` | `cpu`, `cuda` or `auto`; threads, at most the machine's cores. |
 """  # noqa: E501
 

@@ -20,11 +20,12 @@ from graphgym_mdgram.methods.base import Method
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.results.keys import BOOKKEEPING, under
 
-_MODEL_KEYS = (
-    *("bn", "dataset", "gnn", "gnn_layer", "model", "optim", "train", "val"),
+_GRAPHGYM_KEYS = (
+    *("bn", "dataset", "gnn", "model", "optim", "train", "val"),
     *("custom_metrics", "metric_agg", "metric_best", "view_emb"),
 )
-"""GraphGym's keys and our layers'. Each method reads only some of them."""
+_MODEL_KEYS = (*_GRAPHGYM_KEYS, "gnn_layer")
+"""Each method reads only some of these."""
 
 _RUN_KEYS = (
     *BOOKKEEPING,
@@ -141,11 +142,7 @@ def _plain_network_reads(key: str) -> bool:
         return key in ("optim.max_epoch", *_optimizer_keys(), *_scheduler_keys())
     if under(key, unused_groups()):
         return False
-    if (
-        not under(key, _MODEL_KEYS)
-        or under(key, ("gnn_layer",))
-        or any(map(is_plugin, current_code()))
-    ):
+    if not under(key, _GRAPHGYM_KEYS) or any(map(is_plugin, current_code())):
         return True
     return re.search(rf"\bcfg\.{re.escape(key)}\b", _plain_source()) is not None
 
