@@ -67,8 +67,9 @@ def _source(name: str) -> Path | None:
         return None
     if spec is None:
         return None
-    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
-    return next((Path(str(place)).resolve() for place in places), None)
+    if folders := list(spec.submodule_search_locations or ()):
+        return Path(folders[0]).resolve()
+    return Path(spec.origin).resolve() if spec.origin and spec.has_location else None
 
 
 def _installed_modules() -> list[str]:

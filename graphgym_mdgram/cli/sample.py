@@ -21,7 +21,8 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.out} exists. Name a new folder.")
     with atomic(args.out) as draft, tempfile.TemporaryDirectory(dir=draft.parent) as scratch:
         graph, ids = _read(args, Path(scratch))
-        neighbours, rng = Neighbours(graph, Path(scratch)), np.random.default_rng(args.seed)
+        neighbours = Neighbours(graph, Path(scratch))
+        rng = np.random.default_rng(args.seed)
         axes = _leading_axes(graph.x, args.svd, args.seed) if args.svd else None
         draft.mkdir()
         for number in range(args.graphs):

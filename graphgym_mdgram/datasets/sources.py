@@ -21,6 +21,8 @@ from graphgym_mdgram.errors import InputError, reading, unknown
 
 _PLANETOID = ("Cora", "CiteSeer", "PubMed")
 _HETEROGENEOUS_OGB = ("ogbl-biokg", "ogbn-mag")
+_ZIP_LENGTHS_OFFSET = 26
+"""Where a member's header gives the lengths of its name and extra field, which its data follows."""
 _MUSAE = "https://github.com/benedekrozemberczki/MUSAE"
 
 
@@ -61,7 +63,7 @@ def _mapped(archive: zipfile.ZipFile, member: str, scratch: Path) -> np.ndarray:
     if info.compress_type != zipfile.ZIP_STORED:
         return np.load(archive.extract(info, scratch), mmap_mode="r")
     with Path(str(archive.filename)).open("rb") as file:
-        file.seek(info.header_offset + 26)  # the lengths of the member's name and extra field
+        file.seek(info.header_offset + _ZIP_LENGTHS_OFFSET)
         file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
         old = np.lib.format.read_magic(file) == (1, 0)
         read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
@@ -73,10 +75,8 @@ def _mapped(archive: zipfile.ZipFile, member: str, scratch: Path) -> np.ndarray:
 
 def _csv(path: Path, dtype: type, scratch: Path) -> np.ndarray:
     """Stream a headerless table of numbers into a file, and map that."""
-    copy, options = (
-        scratch / f"{path.name}.bin",
-        pyarrow.csv.ReadOptions(autogenerate_column_names=True),
-    )
+    copy = scratch / f"{path.name}.bin"
+    options = pyarrow.csv.ReadOptions(autogenerate_column_names=True)
     with reading(path, "a table of numbers"), copy.open("wb") as file:
         names = pyarrow.csv.open_csv(path, options).schema.names
         types = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, np.dtype(dtype).name))

@@ -24,13 +24,12 @@ class Neighbours:
         dtype = np.int32 if graph.num_nodes < 2**31 else np.int64
         total = max(int(self.starts[-1]), 1)
         self.lists: np.ndarray = np.memmap(scratch / "neighbours.bin", dtype, "w+", shape=total)
-        free = self.starts[:-1].copy()
+        free = self.starts[:-1].copy()  # where each node's next neighbour goes
         for rows, columns in _arcs(graph):
             order = rows.argsort(kind="stable")
             nodes, first, counts = np.unique(rows[order], return_index=True, return_counts=True)
-            self.lists[np.repeat(free[nodes] - first, counts) + np.arange(len(rows))] = columns[
-                order
-            ]
+            rank_in_row = np.arange(len(rows)) - np.repeat(first, counts)
+            self.lists[np.repeat(free[nodes], counts) + rank_in_row] = columns[order]
             free[nodes] += counts
 
     def of(self, node: int) -> np.ndarray:
@@ -43,9 +42,10 @@ class Neighbours:
             raise InputError(f"The graph has {len(linked):,} nodes with edges. Lower --nodes.")
         visited: set[int] = set()
         while len(visited) < count:
-            node, idle = int(rng.choice(linked)), 0
+            node = int(rng.choice(linked))
             while node in visited:
                 node = int(rng.choice(linked))
+            idle = 0
             while len(visited) < count and idle < _PATIENCE:
                 idle = idle + 1 if node in visited else 0
                 visited.add(node)

@@ -33,7 +33,8 @@ class Plan(NamedTuple):
 
 def plan(config: Path, repeat: int) -> Plan:
     configure(read_yaml(config))
-    folder, seeds = experiment_folder(config), list(range(cfg.seed, cfg.seed + repeat))
+    folder = experiment_folder(config)
+    seeds = list(range(cfg.seed, cfg.seed + repeat))
     manifest = read_manifest(folder)
     same = manifest is not None and not (changed_keys(manifest) or changed_code(manifest))
     done = {int(seed.name) for seed in finished_seeds(folder)}

@@ -62,7 +62,8 @@ class Tuning:
             failures = batch.run(list(proposed))
             for config, (method, trial) in proposed.items():
                 self._record(method, trial, config, failures.get(config))
-            write_text(self.folder / "trials.csv", pd.DataFrame(self.rows).to_csv(index=False))
+            table = pd.DataFrame(self.rows, dtype=object)  # whole numbers stay whole beside gaps
+            write_text(self.folder / "trials.csv", table.to_csv(index=False))
 
     def _propose(self, seeds: int) -> dict[Path, tuple[str, Trial]]:
         proposed = {}
@@ -82,7 +83,7 @@ class Tuning:
         search = self.searches[method]
         row: dict[str, Any] = {"method": method, "trial": trial.number}
         if cause:
-            outcome = f"FAILED: {cause}\n "
+            outcome = f"FAILED: {cause}"
             row["failure"] = cause.splitlines()[-1]
         else:
             metric, figure = self._figure(self.folder / "trials" / config.stem)
@@ -92,7 +93,8 @@ class Tuning:
                 trial.score = -figure if metric in _ERRORS else figure
         search.tell(trial)
         self.rows.append(row | trial.values)
-        print(f"[{method} {trial.number + 1}/{search.budget}] {outcome} {_told(trial)}", flush=True)
+        progress = f"[{method} {trial.number + 1}/{search.budget}]"
+        print(progress, *_settings(trial), outcome, flush=True)
 
     def _figure(self, experiment: Path) -> tuple[str, float]:
         figures = validation_figures(experiment)
@@ -127,11 +129,11 @@ class Tuning:
             raise InputError(f"Every trial of {', '.join(hopeless)} failed.")
 
 
-def _told(trial: Trial) -> str:
-    return " ".join(
+def _settings(trial: Trial) -> list[str]:
+    return [
         f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
         for key, value in trial.values.items()
-    )
+    ]
 
 
 def _prepare(args: argparse.Namespace) -> Tuning:

@@ -19,6 +19,7 @@ from graphgym_mdgram.gym.run.options import available_cores
 from graphgym_mdgram.gym.run.runner import run
 from graphgym_mdgram.plugins import load_plugins, loaded_plugins
 
+_CORES_PER_WORKER = 4
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 # Without these, glibc returns each large tensor's pages to the system, and faults them in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**27), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
@@ -76,15 +77,17 @@ class LocalWorkers:
     """By default one worker for each GPU or, without any, for every four cores."""
 
     def __init__(self, count: int | None) -> None:
-        gpus, cores = range(torch.cuda.device_count()), available_cores()
+        gpus = range(torch.cuda.device_count())
+        cores = available_cores()
         visible = os.environ.get(_VISIBLE, ",".join(map(str, gpus)))
         self.gpus = visible.split(",")[: len(gpus)]
-        count = count or len(gpus) or max(1, cores // 4)
+        count = count or len(gpus) or max(1, cores // _CORES_PER_WORKER)
         self.threads = max(1, cores // count)
         self.pools = [_pool() for _ in range(count)]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        waiting, idle = list(reversed(jobs)), list(reversed(range(len(self.pools))))
+        waiting = list(reversed(jobs))
+        idle = list(reversed(range(len(self.pools))))
         running: dict[Future[str | None], tuple[int, Job]] = {}
         while waiting or running:
             while waiting and idle:
