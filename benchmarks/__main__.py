@@ -11,7 +11,8 @@ import torch
 from benchmarks import core, interfaces, peers, quality
 from benchmarks.common import DEVICE, process, show
 
-TIMED = [core.epoch, core.scaling, core.authors, core.methods, peers.transport, peers.adaptation]
+TIMED = [core.epoch, core.scaling, core.authors, core.backbones, core.methods]
+TIMED += [peers.transport, peers.adaptation]
 TIMED += [interfaces.runs, interfaces.predict, interfaces.million]
 REAL = [quality.alignment, quality.retrieval]
 

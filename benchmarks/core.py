@@ -11,6 +11,11 @@ from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.transport.critic import has_bfloat16
 from tests import oracle
 
+BACKBONE_TARGETS = {
+    **dict.fromkeys(("ginconv", "sageconv", "mdgram_sage_mean", "mdgram_nn4g"), 1.5),
+    **dict.fromkeys(("mdgram_dgc", "mdgram_dcnn", "mdgram_cheb", "gatconv"), 2.5),
+}
+
 
 def epoch() -> None:
     """A default MD-Gram meta-epoch on 15 graphs of 1,200 to 2,800 nodes, then of 2,000 each."""
@@ -66,6 +71,18 @@ def authors() -> None:
         show("bfloat16 meta-epoch", f"{took:.1f} s", peak_memory())
         plain = seconds(lambda: oracle.backward(learner), 1, False)
         show("plain per-task version", f"{plain:.1f} s", f"{plain / took:.1f}x")
+
+
+def backbones() -> None:
+    """A meta-epoch with each batched backbone, as a multiple of the GCN's."""
+    tasks = sources()
+    learner, step = meta_epoch(configured(), tasks)
+    gcn = seconds(step, 5)
+    plain = seconds(lambda: oracle.backward(learner), 2)
+    show("gcnconv", f"{gcn:.2f} s", f"the plain version takes {plain / gcn:.1f}x (at least 4)")
+    for name, target in BACKBONE_TARGETS.items():
+        took = seconds(meta_epoch(configured(**{"gnn.layer_type": name}), tasks)[1])
+        show(name, f"{took:.2f} s", f"{took / gcn:.2f}x (at most {target})")
 
 
 def methods() -> None:

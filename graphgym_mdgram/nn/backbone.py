@@ -1,7 +1,7 @@
 """The backbone interface: one GNN layer, run on every task with that task's own weights."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +23,26 @@ class Film(NamedTuple):
 def task_weights(module: nn.Module, tasks: int) -> Weights:
     """Every task's view of the module's parameters; gradients flow back to the module."""
     return {name: p.expand(tasks, *p.shape) for name, p in module.named_parameters()}
+
+
+def modulate(x: Tensor, film: Film | None) -> Tensor:
+    return x if film is None else torch.addcmul(film.shift, x, film.scale)
+
+
+def modulated_affine(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, film: Film | None = None
+) -> Tensor:
+    """``x [T, N, A] @ weight [A, B] + bias [1, B]``; the last two may be given for each task."""
+    weight = weight.expand(len(x), -1, -1)
+    if film is not None:  # modulating the weights is the same, and far less work
+        weight = weight * film.scale
+        bias = film.shift if bias is None else modulate(bias, film)
+    return affine(x, weight, None if bias is None else bias.expand(len(x), 1, -1))
+
+
+def task_linear(linear: Any, x: Tensor, film: Film | None = None) -> Tensor:
+    """Each task's copy of a linear module with a bias, on ``x [T, N, A]``."""
+    return modulated_affine(x, linear.weight.mT, linear.bias[..., None, :], film)
 
 
 class Backbone(nn.Module):
@@ -51,8 +71,20 @@ class BatchedGCN(Backbone):
         return batch.propagate(x)
 
     def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
-        weight: Tensor = self.weight.expand(batch.size, -1, -1)
-        bias: Tensor = self.bias
-        if film is not None:  # modulating the weights is the same, and far less work
-            weight, bias = weight * film.scale, torch.addcmul(film.shift, bias, film.scale)
-        return affine(prepared, weight, bias.expand(batch.size, 1, -1))
+        return modulated_affine(prepared, self.weight, self.bias, film)
+
+
+class Batched(Backbone):
+    """A GraphGym layer's own parameters, applied to all tasks at once by a subclass.
+
+    It holds the layer as ``PerTask`` does, so that either loads the other's weights.
+    """
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    @property
+    def conv(self) -> Any:
+        """The convolution that the GraphGym layer wraps."""
+        return self.layer.model

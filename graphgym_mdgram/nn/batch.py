@@ -1,7 +1,8 @@
 """Several graphs as one padded batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -14,15 +15,25 @@ from graphgym_mdgram.graph.pairs import rows
 CHUNK_NODES = {"cpu": 12_288, "cuda": 2**19}
 """Padded nodes in one batch. It bounds memory, and on a CPU keeps activations in the cache."""
 
+T = TypeVar("T")
+
 
 class GraphBatch:
     """``T`` graphs padded to ``N`` nodes. Node values are ``[T, N, C]``, pairs ``[2, T, M]``."""
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
         self.graphs = list(graphs)
-        self.size, self.width = len(graphs), max(graph.num_nodes for graph in graphs)
+        self.size = len(graphs)
+        self.width = max(graph.num_nodes for graph in graphs)
         self.device = graphs[0].device
-        self._matrices: dict[torch.dtype, Csr] = {}
+        self._memos: dict[tuple[Hashable, ...], Any] = {}
+
+    def memo(self, build: Callable[..., T], *arguments: Hashable) -> T:
+        """``build(self, *arguments)``, computed once for this batch."""
+        key = (build, *arguments)
+        if key not in self._memos:
+            self._memos[key] = build(self, *arguments)
+        return self._memos[key]
 
     @cached_property
     def union(self) -> Graph:
@@ -53,9 +64,7 @@ class GraphBatch:
 
     def propagate(self, x: Tensor) -> Tensor:
         """One hop of the block-diagonal GCN matrix."""
-        if x.dtype not in self._matrices:
-            self._matrices[x.dtype] = gcn_matrix(self.union, x.dtype)
-        return propagate(self._matrices[x.dtype], x.flatten(0, 1)).view_as(x)
+        return propagate(self.memo(_gcn_matrix, x.dtype), x.flatten(0, 1)).view_as(x)
 
     def closed_sum(self, x: Tensor) -> Tensor:
         """The sum over each node and its neighbours."""
@@ -68,6 +77,10 @@ class GraphBatch:
 
     def drop_edges(self, share: float) -> "GraphBatch":
         return GraphBatch([graph.without(share)[0] for graph in self.graphs])
+
+
+def _gcn_matrix(batch: GraphBatch, dtype: torch.dtype) -> Csr:
+    return gcn_matrix(batch.union, dtype)
 
 
 def flat_pairs(x: Tensor, pairs: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import GMMConv, LSTMAggregation, SAGEConv, SimpleConv, TAGConv
 from torch_geometric.utils import degree
 
+from graphgym_mdgram.nn.sampling import sample_neighbours
 from graphgym_mdgram.seeding import generator_for
 
 
@@ -55,26 +56,6 @@ class MoNetConv(nn.Module):
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         degrees = degree(edge_index[1], len(x), x.dtype).clamp(min=1)
         return self.conv(x, edge_index, self.coordinates(degrees[edge_index.flip(0).T].rsqrt()))
-
-
-def draw_neighbours(
-    degrees: Tensor, count: int, generator: torch.Generator | None = None
-) -> Tensor:
-    """``[nodes with edges, count]``: places, with repeats, in an edge list sorted by target."""
-    linked = degrees > 0
-    starts = (degrees.cumsum(0) - degrees)[linked]
-    device = degrees.device if generator is None else generator.device
-    draws = torch.randint(2**31, (len(starts), count), device=device, generator=generator)
-    return starts[:, None] + draws.to(degrees.device) % degrees[linked, None]
-
-
-def sample_neighbours(
-    edge_index: Tensor, num_nodes: int, count: int, generator: torch.Generator | None = None
-) -> Tensor:
-    """``count`` incoming edges of each node that has any, with replacement, sorted by target."""
-    order = (edge_index[1] * num_nodes + edge_index[0]).argsort()
-    places = draw_neighbours(degree(edge_index[1], num_nodes, torch.long), count, generator)
-    return edge_index[:, order[places.flatten()]]
 
 
 class SampledSAGEConv(nn.Module):

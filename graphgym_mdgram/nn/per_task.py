@@ -1,11 +1,10 @@
 """The backbone for any layer that has no batched form."""
 
-import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch_geometric.data import Data
 
-from graphgym_mdgram.nn.backbone import Backbone, Film
+from graphgym_mdgram.nn.backbone import Backbone, Film, modulate
 from graphgym_mdgram.nn.batch import GraphBatch
 
 
@@ -27,5 +26,4 @@ class PerTask(Backbone):
             weights = {name: values[task] for name, values in rows.items()}
             data = Data(x=x, edge_index=graph.edge_index)
             outputs.append(functional_call(self.layer, weights, data).x)
-        out = batch.pad(outputs)
-        return out if film is None else torch.addcmul(film.shift, out, film.scale)
+        return modulate(batch.pad(outputs), film)

@@ -1,5 +1,7 @@
 """Each baseline's defining mechanism."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from graphgym_mdgram.methods.episodes import EpisodeSampler
 from graphgym_mdgram.methods.heuristic import HEURISTICS
 from graphgym_mdgram.methods.mvg_meta import diffusion_spectrum
 from graphgym_mdgram.methods.ncn import common_neighbour_sum
+from graphgym_mdgram.nn.backbone import Film
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.prototypes import prototype_logits
 from tests.helpers import build, keys, small_graph, small_sources
@@ -60,9 +63,8 @@ def test_meta_graph_follows_each_graphs_signature_as_far_as_its_gates_open():
     _, context, weights = two_graphs(network)
     assert not torch.allclose(*context.films[0][0])
     assert not any("signature" in name for name in weights)
-    ungated = network.means(
-        weights, type(context)(context.batch, context.x, context.prepared, None)
-    )
+    neutral = [Film(torch.ones_like(scale), 0 * shift) for scale, shift in context.films]
+    ungated = network.means(weights, replace(context, films=neutral))
     closed = {name: w - 50 * name.endswith("gate") for name, w in weights.items()}
     torch.testing.assert_close(network.means(closed, context), ungated)
     assert not torch.allclose(network.means(weights, context), ungated)

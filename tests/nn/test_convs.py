@@ -6,7 +6,7 @@ from torch_geometric.graphgym.config import cfg
 from torch_geometric.utils import to_dense_adj
 
 from graphgym_mdgram.gym.plugin.layers import LAYERS
-from graphgym_mdgram.nn.convs import sample_neighbours
+from graphgym_mdgram.nn.sampling import sample_neighbours
 from tests.helpers import keys, small_graph
 
 GRAPH = small_graph(nodes=25, degree=3, width=4)

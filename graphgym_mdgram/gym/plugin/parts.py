@@ -17,13 +17,13 @@ from torch_geometric.utils import to_dense_batch, unbatch_edge_index
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import canonical
+from graphgym_mdgram.gym.plugin.backbones import as_backbone
 from graphgym_mdgram.gym.plugin.config import overridden
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.decoders import DECODERS
 from graphgym_mdgram.nn.gating import GATINGS, GraphSignature
 from graphgym_mdgram.nn.link import Parts, link_loss
-from graphgym_mdgram.nn.per_task import PerTask
 from graphgym_mdgram.nn.transform import FeatureTransform
 
 LINK_LOSS = "mdgram_link"
@@ -118,7 +118,7 @@ def _backbone(dim_in: int, dim_out: int) -> Backbone:
     layer = register.layer_dict[cfg.gnn.layer_type](config)
     if type(layer) is GatedConv:  # the network adds the gate, with one signature for all layers
         return next(module for module in layer.gated.modules() if type(module) is BatchedGCN)
-    return BatchedGCN(dim_in, dim_out) if type(layer) is GCNConv else PerTask(layer)
+    return BatchedGCN(dim_in, dim_out) if type(layer) is GCNConv else as_backbone(layer)
 
 
 class _Encoder(nn.Module):

@@ -1,0 +1,131 @@
+"""Batched forms of the layers whose aggregation is a fixed linear map."""
+
+import torch
+from torch import Tensor, nn
+
+from graphgym_mdgram.nn.backbone import Batched, Film, modulate, modulated_affine, task_linear
+from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.hops import Hop, neighbourhoods
+from graphgym_mdgram.nn.sampling import draw_neighbours
+from graphgym_mdgram.nn.sparse import Matrix
+from graphgym_mdgram.nn.squashed import squashed_product
+
+
+class Polynomial(Batched):
+    r""":math:`\sum_{k=0}^{K} M^k X W_k + b`, as one product with all hops side by side."""
+
+    hop: Hop
+
+    def terms(self) -> tuple[list[Tensor], Tensor]:
+        """The layer's :math:`W_k`, each ``[..., in, out]``, and its bias."""
+        raise NotImplementedError
+
+    def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        return self.hop.stacked(x, batch, len(self.terms()[0]) - 1)
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        weights, bias = self.terms()
+        return modulated_affine(prepared, torch.cat(weights, dim=-2), bias[..., None, :], film)
+
+
+class BatchedNN4G(Polynomial):
+    """PyG's ``GraphConv``."""
+
+    hop = Hop()
+
+    def terms(self) -> tuple[list[Tensor], Tensor]:
+        return [self.conv.lin_root.weight.mT, self.conv.lin_rel.weight.mT], self.conv.lin_rel.bias
+
+
+class BatchedSAGE(Polynomial):
+    """PyG's ``SAGEConv``, on the mean of all neighbours."""
+
+    hop = Hop(mean=True)
+
+    def terms(self) -> tuple[list[Tensor], Tensor]:
+        return [self.conv.lin_r.weight.mT, self.conv.lin_l.weight.mT], self.conv.lin_l.bias
+
+
+class BatchedSampledSAGE(Batched):
+    """``SampledSAGEConv`` with the mean. It draws the neighbours that the layer itself would."""
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        if self.training:
+            means = self._sample(batch, prepared.dtype).times(prepared.flatten(0, 1))
+        else:
+            means = Hop(mean=True).once(prepared, batch)
+        sage = self.conv.conv
+        root = sage.lin_r.weight.mT
+        own = modulated_affine(prepared, root if film is None else root * film.scale)
+        return task_linear(sage.lin_l, means.view_as(prepared), film) + own
+
+    def _sample(self, batch: GraphBatch, dtype: torch.dtype) -> Matrix:
+        """A neighbour weighs its share of the draws, so the matrix keeps its pattern."""
+        edges = batch.memo(neighbourhoods, False)
+        drawn = draw_neighbours(edges.by_row.starts.diff(), self.conv.neighbours).flatten()
+        counts = drawn.bincount(minlength=len(edges.rows))
+        return edges.matrix(counts.to(dtype) / self.conv.neighbours)
+
+
+class BatchedGeneral(Polynomial):
+    """GraphGym's ``GeneralConvLayer``, with the sum or the mean."""
+
+    def __init__(self, layer: nn.Module, self_message: str) -> None:
+        super().__init__(layer)
+        self.self_message = self_message
+        normalised = self.conv.normalize
+        self.hop = Hop(loops=normalised, symmetric=normalised, mean=self.conv.aggr == "mean")
+
+    def terms(self) -> tuple[list[Tensor], Tensor]:
+        weight = self.conv.weight
+        if self.self_message == "concat":
+            own = self.conv.weight_self
+        else:
+            own = weight if self.self_message == "add" else torch.zeros_like(weight)
+        return [own, weight], self.conv.bias
+
+
+class BatchedDGC(Polynomial):
+    """``DGCConv``."""
+
+    hop = Hop(mean=True)
+
+    def terms(self) -> tuple[list[Tensor], Tensor]:
+        return [linear.weight.mT for linear in self.conv.conv.lins], self.conv.conv.bias
+
+
+class BatchedCheb(Polynomial):
+    """PyG's ``ChebConv``, which takes the Laplacian's largest eigenvalue to be 2."""
+
+    hop = Hop(symmetric=True, chebyshev=True)
+
+    def terms(self) -> tuple[list[Tensor], Tensor]:
+        return [linear.weight.mT for linear in self.conv.lins], self.conv.bias
+
+
+class BatchedGIN(Batched):
+    """PyG's ``GINConv`` as GraphGym builds it: epsilon 0, and an MLP of two layers."""
+
+    def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        return Hop(loops=True).once(x, batch)
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        first, activation, second = self.conv.nn
+        return task_linear(second, activation(task_linear(first, prepared)), film)
+
+
+class BatchedDCNN(Batched):
+    """``DCNNConv``."""
+
+    def prepare(self, x: Tensor, batch: GraphBatch) -> Tensor:
+        return Hop(mean=True).stacked(x, batch, self.conv.scales.size(-2) - 1)
+
+    def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
+        scales = self.conv.scales.flatten(-2)[..., None, :]
+        # tanh(z) = 2 sigmoid(2 z) - 1, which on some processors is ten times as fast.
+        weight = self.conv.lin.weight.mT
+        bias = self.conv.lin.bias[..., None, :] - weight.sum(-2, keepdim=True)
+        if film is not None:
+            weight, bias = weight * film.scale, modulate(bias, film)
+        doubled = (2 * part.expand(batch.size, -1, -1) for part in (scales, weight))
+        return squashed_product(prepared, *doubled) + bias
