@@ -10,9 +10,11 @@ from torch_geometric.nn import GCNConv
 
 from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.gym.plugin.experiment import changed_keys
 from graphgym_mdgram.gym.plugin.methods import build_method, model_config
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.io.model_file import SavedModel, read_model, write_model
+from graphgym_mdgram.results.manifest import read_manifest
 from tests.helpers import ROOT, keys, small_graph, source_of
 
 GRAPH = small_graph(nodes=40, degree=6)
@@ -81,7 +83,7 @@ def test_a_released_model_keeps_its_scores_though_it_names_a_dropout(tmp_path):
     configs = {
         "released": released.config,
         "ignored": released.config | {"gnn.dropout": 0.5},
-        "applied": released.config | {"gnn.dropout": 0.5, "model.edge_decoding": "dot"},
+        "applied": released.config | {"gnn.dropout": 0.5, "gnn_layer.gating": "gs_gating"},
     }
     cfg.model.edge_decoding = "concat"  # the caller's own config must not count
     found = {}
@@ -89,6 +91,16 @@ def test_a_released_model_keeps_its_scores_though_it_names_a_dropout(tmp_path):
         write_model(tmp_path / name, replace(released, config=config))
         found[name] = predicted(tmp_path / name).tolist()
     assert found["released"] == found["ignored"] != found["applied"]
+
+
+def test_a_released_run_is_not_continued_with_a_dropout_that_it_never_had():
+    stored = ROOT / "tests/format1/unfinished/mdgram"
+    manifest = read_manifest(stored)
+    manifest["config"]["gnn.dropout"] = 0.5
+    configure(read_yaml(stored / "config.yaml"))
+    assert changed_keys(manifest) == []
+    cfg.gnn.dropout = 0.5
+    assert changed_keys(manifest) == ["gnn.dropout"]
 
 
 def test_a_node_encoder_gets_the_known_edges_and_no_others(monkeypatch):

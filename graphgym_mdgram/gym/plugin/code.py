@@ -8,6 +8,8 @@ from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.gym.plugin.methods import effective_config
 from graphgym_mdgram.methods.registry import METHODS
+from graphgym_mdgram.nn.decoders import DECODERS
+from graphgym_mdgram.nn.gating import GATINGS
 from graphgym_mdgram.results.keys import DOMAINS_FORMAT, under
 from graphgym_mdgram.results.sources import PACKAGE, describe, digest, source_digests
 
@@ -61,7 +63,7 @@ def _selected_parts() -> dict[str, Any]:
         for name, registry in vars(register).items()
         if name.endswith("_dict") and name != "config_dict"
     }
-    registries["method"] = METHODS
+    registries |= {"method": METHODS, "decoder": DECODERS, "gating": GATINGS}
     names = {value for value in effective_config().values() if isinstance(value, str)}
     names |= set(cfg.custom_metrics)
     parts = {

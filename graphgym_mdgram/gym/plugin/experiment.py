@@ -24,6 +24,7 @@ from graphgym_mdgram.gym.plugin.code import (
 from graphgym_mdgram.gym.plugin.config import overridden, stated
 from graphgym_mdgram.gym.plugin.methods import effective_config
 from graphgym_mdgram.io.atomic import write_text
+from graphgym_mdgram.methods.stored_parts import as_trained
 from graphgym_mdgram.results.keys import nest
 from graphgym_mdgram.results.manifest import FORMAT, MANIFEST, read_manifest
 from graphgym_mdgram.results.rows import DONE
@@ -62,7 +63,7 @@ def write_config(folder: Path) -> None:
 
 def changed_keys(manifest: Manifest) -> list[str]:
     """Those in which the current config departs from the stored run's."""
-    before = with_former_values(manifest["config"])
+    before = with_former_values(as_trained(manifest["config"]))
     now = json.loads(json.dumps(effective_config()))
     return sorted(key for key in before.keys() & now.keys() if before[key] != now[key])
 
