@@ -19,11 +19,12 @@ def generator_for(*keys: object, device: torch.device | str = "cpu") -> torch.Ge
 
 @contextmanager
 def seeded(*keys: object) -> Iterator[None]:
-    """Run a block on the PyTorch random stream that ``keys`` name, then restore the caller's.
+    """Run a block on the global random stream that ``keys`` name, then restore the caller's.
 
-    A phase's draws then depend on nothing that ran before it, which makes resuming exact.
+    A phase's draws then depend on nothing that ran before it, which makes resuming exact. The
+    block may be the first to use CUDA, so that is seeded whenever there is a device.
     """
-    devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    devices = [torch.cuda.current_device()] if torch.cuda.is_available() else []
     with torch.random.fork_rng(devices):
         seed = derive_seed(*keys)
         torch.default_generator.manual_seed(seed)

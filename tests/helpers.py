@@ -29,6 +29,9 @@ LEAN = {
         "outer_steps": 3,
         "support_edges": 256,
         "source_edges": 64,
+        "support_lists": 64,
+        "episode_lists": 4,
+        "hidden": 16,
     },
 }
 

@@ -1,18 +1,26 @@
 """Sparse matrices cut to the largest few entries of each row, a block of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
-_ROWS = 2**14
+_BLOCK_ROWS = 2**12
 
 
-def row_blocks(size: int) -> Iterator[slice]:
-    return (slice(start, min(start + _ROWS, size)) for start in range(0, size, _ROWS))
+def _by_blocks(size: int, compute: Callable[[slice], sp.csr_array]) -> sp.csr_array:
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, size, _BLOCK_ROWS)]
+    if len(blocks) == 1:
+        return compute(blocks[0])
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # scipy and NumPy release the GIL
+        return sp.vstack(list(pool.map(compute, blocks)), format="csr")
 
 
 def _strongest(block: sp.csr_array, count: int) -> sp.csr_array:
+    np.maximum(block.data, 0, out=block.data)
+    block.eliminate_zeros()
     lengths = np.diff(block.indptr)
     # Rows of like length are padded to a dense array, where selecting needs no sort.
     classes = np.where(lengths > count, np.ceil(np.log2(np.maximum(lengths, 1))), -1)
@@ -31,19 +39,22 @@ def _strongest(block: sp.csr_array, count: int) -> sp.csr_array:
 
 
 def strongest(matrix: sp.csr_array, count: int) -> sp.csr_array:
-    """Keep the ``count`` largest entries of each row. Entries must be positive."""
-    blocks = [_strongest(matrix[rows].copy(), count) for rows in row_blocks(matrix.shape[0])]
-    return sp.vstack(blocks, format="csr")
+    """Keep the ``count`` largest positive entries of each row."""
+    return _by_blocks(matrix.shape[0], lambda rows: _strongest(matrix[rows].copy(), count))
+
+
+def without(matrix: sp.csr_array, mask: sp.csr_array) -> sp.csr_array:
+    """``matrix`` less its entries where ``mask``, a matrix of ones, has one."""
+    return matrix - matrix * mask
 
 
 def strongest_product(
     left: sp.csr_array, right: sp.csr_array, count: int, skip: sp.csr_array | None = None
 ) -> sp.csr_array:
-    """``strongest(left @ right)`` outside the entries of ``skip``, never holding it whole."""
-    blocks = []
-    for rows in row_blocks(left.shape[0]):
+    """``strongest(without(left @ right, skip))``, never holding the product whole."""
+
+    def compute(rows: slice) -> sp.csr_array:
         block = left[rows] @ right
-        if skip is not None:
-            block = block - block * skip[rows].astype(bool)
-        blocks.append(_strongest(block, count))
-    return sp.vstack(blocks, format="csr")
+        return _strongest(block if skip is None else without(block, skip[rows]), count)
+
+    return _by_blocks(left.shape[0], compute)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +12,42 @@ from torch import Tensor
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import write_bytes
-from graphgym_mdgram.io.versioned import Format
+from graphgym_mdgram.io.versioned import Content, Format
 
-FORMAT = Format()
 FILE_NAME = "model.safetensors"
 _KEY = "graphgym_mdgram"
+
+
+def _name_the_signals(content: Content) -> Content:
+    """In format 1, every MD-Gram+ had the same 65 columns."""
+    if content["config"]["model.type"] != "mdgram_plus":
+        return content
+    names = resources.files(__package__).joinpath("format1_signals.json").read_text()
+    return content | {"signals": json.loads(names)}
+
+
+FORMAT = Format((_name_the_signals,))
 
 
 @dataclass(frozen=True)
 class SavedModel:
     """A method's weights, the dotted config keys that rebuild it, and the domains it has seen.
 
+    ``signals`` names the columns that the weights stand for, so that new signals break no model.
     A fitted predictor adds its graph as ``extras`` and its options as ``options``.
     """
 
     config: dict[str, Any]
     sources: list[str]
     weights: dict[str, Tensor]
+    signals: dict[str, list[str]] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     extras: dict[str, Tensor] = field(default_factory=dict)
 
 
 def write_model(path: Path, model: SavedModel) -> None:
     header = {"config": model.config, "sources": model.sources, "options": model.options}
+    header["signals"] = model.signals
     tensors = {
         f"{part}/{name}": tensor.detach().cpu().contiguous().clone()
         for part, named in (("weights", model.weights), ("extras", model.extras))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -90,6 +90,16 @@ class Method(nn.Module, Generic[S]):
     def __init__(self, settings: S, parts: Parts) -> None:
         super().__init__()
         self.settings, self.parts = settings, parts
+
+    @classmethod
+    def for_signals(cls, settings: S, parts: Parts, signals: dict[str, list[str]]) -> Self:
+        """The method that the weights of a saved model fit, given the :attr:`signals` it lists."""
+        return cls(settings, parts)
+
+    @property
+    def signals(self) -> dict[str, list[str]]:
+        """The names of the signals that its weights stand for, if it reads any."""
+        return {}
 
     def meta_learner(self, sources: Sequence[Source]) -> MetaLearner | None:
         """``None`` for a method that learns nothing from other domains."""

@@ -10,7 +10,7 @@ from graphgym_mdgram.methods.heuristic import Heuristic
 from graphgym_mdgram.methods.linear_gae import LinearGAE
 from graphgym_mdgram.methods.maml import MamlVGAE
 from graphgym_mdgram.methods.mdgram import MDGram
-from graphgym_mdgram.methods.mdgram_plus import MDGramPlus
+from graphgym_mdgram.methods.mdgram_plus.method import MDGramPlus
 from graphgym_mdgram.methods.meta_graph import MetaGraph
 from graphgym_mdgram.methods.mi_gnn import MIGNN
 from graphgym_mdgram.methods.mvg_meta import MVGMeta

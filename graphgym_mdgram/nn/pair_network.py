@@ -1,85 +1,114 @@
-"""MD-Gram+'s network: a gated MLP on pair descriptors, and a head that Newton steps adapt."""
+"""MD-Gram+'s network: an MLP on a pair's signals, which a graph's signature gates."""
+
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from graphgym_mdgram.signals.descriptors import END, WHOLE
-from graphgym_mdgram.signals.support import RIDGES, STATISTICS, Signature, for_both_ends, unordered
+from graphgym_mdgram.signals.layout import Layout
+from graphgym_mdgram.signals.scale import RIDGES, STATISTICS, Signature
 
+_CODE_WIDTH = 8
 _PRIOR_PRECISION = 30.0
-_STEP_SIZES = 6
+_DISCRIMINANTS = len(RIDGES)
+
+
+@dataclass(frozen=True)
+class PairScorer:
+    r"""The network for one graph: its own signals alone, with the gates folded into the weights.
+
+    With :math:`c` a linear map of the pair's signals and its ends' sum, and :math:`a` one of its
+    ends' difference, the first layer is :math:`\sigma(c + a) + \sigma(c - a)` for an unordered
+    pair, which no swap of the ends changes, and :math:`2 \sigma(c + a)` for an ordered one. The
+    head reads the second layer, the two discriminants and the signals themselves.
+    """
+
+    layout: Layout
+    ordered: bool
+    fisher: Tensor
+    fisher_offsets: Tensor
+    weights: dict[str, Tensor]  # what an update may change
+    prior_precision: Tensor  # of the head
+
+    def head_inputs(self, rows: Tensor) -> Tensor:
+        weights, rows = self.weights, rows.to(self.fisher.dtype)
+        pair, source, target = self.layout.split(rows)
+        pooled, difference = torch.cat([pair, source + target], dim=-1), source - target
+        discriminants = pooled @ self.fisher - self.fisher_offsets
+        common = F.linear(pooled, weights["common"], weights["common_bias"])
+        common = common + F.linear(discriminants, weights["discriminants"])
+        apart = F.linear(difference, weights["apart"])
+        if self.ordered:
+            first = 2 * F.silu(common + apart)
+        else:
+            first, difference = F.silu(common + apart) + F.silu(common - apart), difference.abs()
+        second = F.silu(F.linear(first, weights["second"], weights["second_bias"]))
+        constant = torch.ones_like(second[..., :1])
+        return torch.cat([discriminants, constant, second, pooled, difference], dim=-1)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        """Logits ``[...]`` of scaled rows ``[..., layout.width]``."""
+        return self.head_inputs(rows) @ self.weights["head"]
+
+    def with_weights(self, **weights: Tensor) -> "PairScorer":
+        return replace(self, weights=self.weights | weights)
 
 
 class PairNetwork(nn.Module):
-    """Rows are ``[..., P, WHOLE + 2 END]``, with any leading dimensions over tasks."""
+    """The meta-learned weights of every signal in ``layout``."""
 
-    def __init__(self, hidden: int, gating: bool, dropout: float) -> None:
+    def __init__(self, layout: Layout, hidden: int, gating: bool) -> None:
         super().__init__()
-        self.gating, self.dropout = gating, dropout
-        self.whole = nn.Linear(WHOLE + len(RIDGES), hidden)
-        self.sum, self.difference = (nn.Linear(END, hidden, bias=False) for _ in range(2))
+        self.layout, self.hidden, self.gating = layout, hidden, gating
+        self.whole = nn.Linear(len(layout.pair) + _DISCRIMINANTS, hidden)
+        self.sum = nn.Linear(len(layout.end), hidden, bias=False)
+        self.difference = nn.Linear(len(layout.end), hidden, bias=False)
         self.second = nn.Linear(hidden, hidden)
-        self.gate = nn.Parameter(torch.zeros(WHOLE + END, STATISTICS))
-        self.code, self.film = nn.Linear(WHOLE + END, 8), nn.Linear(8, 2 * hidden)
+        self.gate = nn.Parameter(torch.zeros(len(layout.names), STATISTICS))
+        self.code = nn.Linear(len(layout.names), _CODE_WIDTH)
+        self.film = nn.Linear(_CODE_WIDTH, 2 * hidden)
         for parameter in self.film.parameters():
             nn.init.zeros_(parameter)
-        # The head starts as the first discriminant, which needs no training.
-        width = len(RIDGES) + 1 + hidden + WHOLE + 2 * END
-        self.head = nn.Parameter(0.01 * torch.randn(width) + (torch.arange(width) == 0))
-        self.log_precision = nn.Parameter(torch.zeros(width))
+        head = 0.01 * torch.randn(_DISCRIMINANTS + 1 + hidden + layout.width)
+        head[0] += 1  # it starts as the first discriminant, which needs no training
+        self.head = nn.Parameter(head)
+        self.log_precision = nn.Parameter(torch.zeros_like(head))
 
-    def forward(self, rows: Tensor, signature: Signature) -> Tensor:
-        """The head's inputs, which stay the same when the two ends swap."""
-        rows = rows.to(self.head.dtype)
-        plain, statistics = unordered(rows), signature.statistics
-        contrast = (rows[..., WHOLE:-END] - rows[..., -END:]).abs()
-        fisher = (plain @ statistics[..., -len(RIDGES) :] - signature.offsets) * (self.gating / 2)
-        opening = torch.ones_like(statistics[..., 0])
+    def specialise(
+        self, layout: Layout, signature: Signature, ordered: bool, trust: Tensor | float = 1.0
+    ) -> PairScorer:
+        """For a graph that has the signals in ``layout``. ``trust`` scales each on its way in."""
+        by_name, by_end, in_head = self._places(layout)
+        whole, discriminants = self.whole.weight.split([len(self.layout.pair), _DISCRIMINANTS], 1)
+        opening = torch.ones_like(signature.mean_gap) * trust
+        scale, shift = self.whole.bias.new_ones(self.hidden, 1), 0
         if self.gating:
-            strength = torch.cat(
-                [statistics[..., : -len(RIDGES)], statistics[..., -len(RIDGES) :].abs()], -1
-            )
-            opening = 2 * (self.gate * strength).sum(-1).sigmoid()
-        # Dropping a descriptor for a whole task teaches the network to rely on no single one.
-        opening = for_both_ends(F.dropout(opening, self.dropout, self.training))
-        whole, one, other = (rows * opening[..., None, :]).split([WHOLE, END, END], dim=-1)
-        common = self.whole(torch.cat([whole, fisher], dim=-1)) + self.sum(one + other)
-        apart = self.difference(one - other)
-        if self.gating:
-            scale, shift = self.film(self.code(statistics[..., 0]).tanh())[..., None, :].chunk(
-                2, -1
-            )
-            common, apart = torch.addcmul(shift, common, 1 + scale), apart * (1 + scale)
-        hidden = F.silu(self.second(F.silu(common + apart) + F.silu(common - apart)))
-        return torch.cat([fisher, torch.ones_like(hidden[..., :1]), hidden, plain, contrast], -1)
+            opening = opening * 2 * (self.gate[by_name] * signature.statistics()).sum(1).sigmoid()
+            code = F.linear(signature.mean_gap, self.code.weight[:, by_name], self.code.bias)
+            change, shift = self.film(code.tanh()).chunk(2)
+            scale = scale + change[:, None]
+        weights = {
+            "common": scale * torch.cat([whole, self.sum.weight], dim=1)[:, by_name] * opening,
+            "common_bias": scale[:, 0] * self.whole.bias + shift,
+            "discriminants": scale * discriminants,
+            "apart": scale * self.difference.weight[:, by_end] * opening[len(layout.pair) :],
+            "second": self.second.weight,
+            "second_bias": self.second.bias,
+            "head": self.head[in_head],
+        }
+        strength = 0.5 if self.gating else 0.0
+        fisher = strength * signature.fisher, strength * signature.fisher_offsets
+        precision = _PRIOR_PRECISION * self.log_precision[in_head].exp()
+        return PairScorer(layout, ordered, *fisher, weights, precision)
 
-    def newton_step(self, head: Tensor, links: Tensor, others: Tensor, evidence: float) -> Tensor:
-        """One step of logistic regression, under a Gaussian prior at the meta-learned head.
-
-        Each class weighs ``evidence`` examples in all. The step is halved until it is best, so
-        the objective never rises.
-        """
-        inputs, precision = (
-            torch.cat([links, -others], -2),
-            _PRIOR_PRECISION * self.log_precision.exp(),
-        )
-        counts = links.size(-2), others.size(-2)
-        weight = torch.cat([inputs.new_full((n,), evidence / n) for n in counts])
-        margin = logits(inputs, head)
-        wrong = (-margin).sigmoid()
-        gradient = precision * (head - self.head) - logits(inputs.mT, weight * wrong)
-        with torch.no_grad():
-            curvature = (inputs * (weight * (wrong * (1 - wrong) + 1e-3))[..., None]).mT @ inputs
-        step = torch.linalg.solve_ex(curvature + precision.diag(), gradient).result
-        with torch.no_grad():
-            sizes = 0.5 ** torch.arange(_STEP_SIZES, device=head.device).to(head.dtype)[:, None]
-            sizes[-1] = 0
-            margins = margin[..., None, :] - sizes * logits(inputs, step)[..., None, :]
-            moved = (head - self.head)[..., None, :] - sizes * step[..., None, :]
-            objective = F.softplus(-margins) @ weight + moved.square() @ precision / 2
-        return head - sizes[objective.argmin(-1, keepdim=True), 0] * step
-
-
-def logits(inputs: Tensor, head: Tensor) -> Tensor:
-    return (inputs @ head[..., None]).squeeze(-1)
+    def _places(self, layout: Layout) -> tuple[Tensor, ...]:
+        """Where ``layout``'s signals are among all names, among all ends, and in the head."""
+        place = {name: number for number, name in enumerate(self.layout.names)}
+        by_name = [place[name] for name in layout.names]
+        by_end = [place[name] - len(self.layout.pair) for name in layout.end]
+        start = _DISCRIMINANTS + 1 + self.hidden
+        in_head = [*range(start), *(start + at for at in by_name)]
+        in_head += [start + len(place) + at for at in by_end]
+        device = self.head.device
+        return tuple(torch.tensor(at, device=device).long() for at in (by_name, by_end, in_head))

@@ -1,1 +1,1 @@
-"""Descriptors of node pairs that mean the same in every graph and feature space."""
+"""Named numbers that describe a pair of nodes in any graph, and the candidates they propose."""

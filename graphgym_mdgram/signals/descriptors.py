@@ -1,68 +1,96 @@
-"""All groups of signals as one row of numbers for each pair."""
+"""All the groups of signals, fitted to one graph."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.signals.base import Signals, affordable
-from graphgym_mdgram.signals.features import FeatureSignals
-from graphgym_mdgram.signals.manifold import ManifoldSignals
-from graphgym_mdgram.signals.paths import PathSignals
-from graphgym_mdgram.signals.spectrum import SpectralSignals
+from graphgym_mdgram.graph.spaces import Kind, PairSpace
+from graphgym_mdgram.seeding import generator_for
+from graphgym_mdgram.signals.attributes import NonLinks, Recency, Weights
+from graphgym_mdgram.signals.base import Fitting, Group, Signals, prefixed
+from graphgym_mdgram.signals.degrees import Degrees
+from graphgym_mdgram.signals.direction import Direction
+from graphgym_mdgram.signals.features import Features
+from graphgym_mdgram.signals.kernels import Kernels
+from graphgym_mdgram.signals.layout import Layout
+from graphgym_mdgram.signals.lookalikes import Lookalikes
+from graphgym_mdgram.signals.low_rank import LowRank
+from graphgym_mdgram.signals.manifold import Manifold
+from graphgym_mdgram.signals.paths import Paths
+from graphgym_mdgram.signals.ridge import Ridge
+from graphgym_mdgram.signals.spectrum import Spectrum
 
-GROUPS = {"paths": (8, 6), "spectrum": (14, 2), "features": (8, 7), "manifold": (9, 11)}
-"""How many descriptors a group has of the whole pair, and from each end."""
+GROUPS: dict[str, type[Group]] = {
+    "paths": Paths,
+    "degrees": Degrees,
+    "spectrum": Spectrum,
+    "features": Features,
+    "manifold": Manifold,
+    "kernels": Kernels,
+    "ridge": Ridge,
+    "low_rank": LowRank,
+    "lookalikes": Lookalikes,
+    "direction": Direction,
+    "weights": Weights,
+    "recency": Recency,
+    "non_links": NonLinks,
+}
+"""A signal's full name is its group's, a full stop, and its own. New groups go last."""
 
-WHOLE, END = (sum(counts) for counts in zip(*GROUPS.values(), strict=True))
-"""A row holds ``WHOLE`` descriptors, then ``END`` from one end, then ``END`` from the other."""
-
-MAX_WIDTH = 256
-_BLOCK = {"cpu": 2**12, "cuda": 2**17}
+_FITTED_FIRST = "features", "manifold"  # the order of fitting fixes each group's random draws
+_BLOCK_PAIRS = {"cpu": 2**13, "cuda": 2**17}
 
 
-def narrowed(graph: Graph) -> Graph:
-    """The graph with very wide features replaced by their leading principal components."""
-    width = affordable(MAX_WIDTH, graph.num_nodes)
-    if graph.x is None or graph.x.size(1) <= width:
-        return graph
-    x = graph.x @ torch.svd_lowrank(graph.x, min(width, graph.num_nodes))[2]
-    return replace(graph, x=x / x.std())
-
-
+@dataclass(frozen=True)
 class Descriptors:
-    """Built once for a graph, in near-linear time. A group that is off or has no input gives 0."""
+    space: PairSpace
+    groups: dict[str, Group]
 
-    def __init__(self, graph: Graph, groups: Collection[str]) -> None:
-        self.signals: dict[str, Signals] = {}
-        if graph.x is not None and {"features", "manifold"} & set(groups):
-            features = FeatureSignals(graph, graph.x)
-            if "features" in groups:
-                self.signals["features"] = features
-            if "manifold" in groups:
-                self.signals["manifold"] = ManifoldSignals(graph, features)
-        if "paths" in groups:
-            self.signals["paths"] = PathSignals(graph)
-        if "spectrum" in groups:
-            self.signals["spectrum"] = SpectralSignals(graph)
+    @classmethod
+    def fit(cls, graph: Graph, names: Collection[str], generator: torch.Generator | None) -> Self:
+        """Those of the named groups for which the graph has the input."""
+        fitting = Fitting(graph, generator)
+        for name in _FITTED_FIRST:
+            if name in names:
+                fitting.shared(GROUPS[name].fit)
+        groups = {name: fitting.shared(kind.fit) for name, kind in GROUPS.items() if name in names}
+        return cls(graph.space, {name: own for name, own in groups.items() if own is not None})
 
-    def __call__(self, pairs: Tensor) -> Tensor:
-        """``[P, WHOLE + 2 END]``, the same for ``(u, v)`` and ``(v, u)``."""
-        pairs = torch.stack([pairs.amin(0), pairs.amax(0)])
-        blocks = pairs.split(_BLOCK.get(pairs.device.type, _BLOCK["cpu"]), dim=1)
-        return torch.cat([self._describe(block) for block in blocks])
+    def signals(self, pairs: Tensor) -> Signals:
+        if not self.space.ordered:
+            pairs = torch.stack([pairs.amin(0), pairs.amax(0)])
+        signals = Signals()
+        for name, group in self.groups.items():
+            signals |= prefixed(f"{name}.", group.describe(pairs))
+        return signals
 
-    def node_vectors(self) -> list[Tensor]:
-        return [table for signals in self.signals.values() for table in signals.node_vectors()]
+    def rows(self, pairs: Tensor, layout: Layout) -> Tensor:
+        """``[P, layout.width]``, the same for both orders of an unordered pair."""
+        return torch.cat([layout.rows(self.signals(block)) for block in blocks(pairs)])
 
-    def _describe(self, pairs: Tensor) -> Tensor:
-        whole: list[Tensor] = []
-        ends: list[Tensor] = []
-        zeros = torch.zeros(pairs.shape, device=pairs.device)
-        for group, (of_whole, of_end) in GROUPS.items():
-            absent = [zeros[0]] * of_whole, [zeros] * of_end
-            columns = self.signals[group].describe(pairs) if group in self.signals else absent
-            whole, ends = whole + columns[0], ends + columns[1]
-        return torch.cat([torch.stack(whole), *torch.stack(ends, dim=1)]).T
+    def propose(self, sources: Tensor) -> list[Tensor]:
+        return [own for group in self.groups.values() for own in group.propose(sources)]
+
+
+def blocks(pairs: Tensor) -> tuple[Tensor, ...]:
+    """Few enough at a time to bound memory and, on a CPU, to stay in the cache."""
+    return pairs.split(_BLOCK_PAIRS.get(pairs.device.type, _BLOCK_PAIRS["cpu"]), dim=1)
+
+
+def group_of(signal: str) -> str:
+    return signal.partition(".")[0]
+
+
+@cache
+def all_signals() -> Layout:
+    """Every signal that there is, found by describing a graph that has every kind of input."""
+    nodes = torch.arange(6, device="cpu")
+    ring = torch.stack([nodes, nodes.roll(1)])
+    empty = Graph(len(nodes), ring[:, :0], nodes.float().cos()[:, None], Kind.DIRECTED)
+    graph = empty.with_rows(ring, weights=nodes, times=nodes, non_links=ring.flip(0))
+    return Layout.of(Descriptors.fit(graph, GROUPS, generator_for("signals")).signals(ring))

@@ -1,5 +1,8 @@
 """Signals from the graph of look-alike nodes, which reaches those that have no known edge."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import torch
 from torch import Tensor
 from torch.linalg import vecdot
@@ -7,31 +10,45 @@ from torch.linalg import vecdot
 from graphgym_mdgram.graph.adjacency import Csr, csr, smooth
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import both_ways, rows
-from graphgym_mdgram.signals.base import Columns, closeness, unit
-from graphgym_mdgram.signals.features import FeatureSignals
+from graphgym_mdgram.signals.base import Fitting, Group, Signals, at_ends, closeness, prefixed, unit
+from graphgym_mdgram.signals.features import Features
 from graphgym_mdgram.signals.neighbours import nearest
-from graphgym_mdgram.signals.spectrum import Spectrum
+from graphgym_mdgram.signals.spectrum import Walk, Walks
 
 SEARCHED = 24
 LINKED = 12
+_HUB_RANKS = 8
+_WALKS = Walk(4, 128), Walk(16, 128), Walk(48, 128)
 
 
+@dataclass(frozen=True)
 class Neighbourhoods:
     """Each node's nearest others in a table of unit vectors, and how crowded they are."""
 
-    def __init__(self, view: Tensor) -> None:
-        cosines, at = (found[:, 1:] for found in nearest(view, view, SEARCHED + 1))
-        self.view = view
-        self.radii = torch.stack([cosines[:, :2].mean(1), cosines.mean(1)])
-        # A hub is near everything, so discount each candidate by its own radius.
-        ranked = (2 * cosines - self.radii[1][at]).topk(min(LINKED, at.size(1))).indices
-        self.at = at.gather(1, ranked).int()
-        self.hubness = torch.bincount(at[:, :8].flatten(), minlength=len(view)).float().log1p()
+    view: Tensor
+    similar: Tensor  # [N, LINKED]
+    inner_radius: Tensor  # the mean cosine to the nearest two
+    outer_radius: Tensor  # and to all that were searched
+    hubness: Tensor
 
-    def describe(self, pairs: Tensor) -> Columns:
-        cosine, radii = vecdot(*rows(self.view, pairs)), self.radii[:, pairs]
-        whole = [2 * cosine - radii[1].sum(0)]
-        return whole, [*(closeness(cosine) - closeness(radii)), self.hubness[pairs]]
+    @classmethod
+    def fit(cls, view: Tensor) -> Self:
+        cosines, found = (part[:, 1:] for part in nearest(view, view, SEARCHED + 1))
+        outer_radius = cosines.mean(1)
+        # A hub is near everything, so discount each candidate by its own radius.
+        best = (2 * cosines - outer_radius[found]).topk(min(LINKED, found.size(1))).indices
+        chosen = torch.bincount(found[:, :_HUB_RANKS].flatten(), minlength=len(view))
+        similar = found.gather(1, best).int()
+        return cls(view, similar, cosines[:, :2].mean(1), outer_radius, chosen.float().log1p())
+
+    def describe(self, pairs: Tensor) -> Signals:
+        cosine = vecdot(*rows(self.view, pairs))
+        return {
+            "local_cosine": 2 * cosine - self.outer_radius[pairs].sum(0),
+            "inner_standing": closeness(cosine) - closeness(self.inner_radius[pairs]),
+            "outer_standing": closeness(cosine) - closeness(self.outer_radius[pairs]),
+            "hubness": self.hubness[pairs],
+        }
 
 
 def joint_matrix(graph: Graph, similar: Tensor) -> Csr:
@@ -40,29 +57,45 @@ def joint_matrix(graph: Graph, similar: Tensor) -> Csr:
     own = torch.arange(size, device=graph.device, dtype=similar.dtype)
     alike = both_ways(torch.stack([own.repeat_interleave(count), similar.flatten()]))
     index = torch.cat([alike, both_ways(graph.edges.to(own.dtype)), own.expand(2, -1)], dim=1)
-    by_rank = 0.4 / torch.arange(1, count + 1, device=graph.device)
+    by_rank = 0.4 / torch.arange(1, count + 1, device=graph.device, dtype=torch.float32)
     weight = torch.cat([by_rank.repeat(2 * size), by_rank.new_ones(2 * graph.num_edges + size)])
     scale = weight.new_zeros(size).index_add_(0, index[0], weight).rsqrt()
     return csr(index, weight * scale[index[0]] * scale[index[1]], size)
 
 
-class ManifoldSignals:
-    def __init__(self, graph: Graph, features: FeatureSignals) -> None:
-        self.near = Neighbourhoods(features.twice)
-        matrix = joint_matrix(graph, self.near.at)
-        spread = smooth(matrix, features.white, 3, 0.2)
-        self.far = Neighbourhoods(unit(spread))
-        self.spectrum = Spectrum(matrix, 128, [(4, 128), (16, 128), (48, 128)])
-        log_degree = graph.degrees().log1p()
-        nearby = smooth(matrix, log_degree[:, None], 3)[:, 0]
-        self.nodes = torch.stack([spread.norm(dim=1), log_degree[self.near.at].mean(1), nearby])
+@dataclass(frozen=True)
+class Manifold(Group):
+    smooth = True
 
-    def describe(self, pairs: Tensor) -> Columns:
-        whole, ends = [closeness(vecdot(*rows(self.far.view, pairs)))], [*self.nodes[:, pairs]]
-        for part in (self.near, self.far, self.spectrum):
-            more = part.describe(pairs)
-            whole, ends = whole + more[0], ends + more[1]
-        return whole, ends
+    near: Neighbourhoods  # by the smoothed features
+    far: Neighbourhoods  # by the features once they have spread over the joint graph
+    walks: Walks
+    by_node: dict[str, Tensor]
 
-    def node_vectors(self) -> list[Tensor]:
-        return [self.far.view, self.spectrum.node_vectors()]
+    @classmethod
+    def fit(cls, fitting: Fitting) -> Self | None:
+        if (features := fitting.shared(Features.fit)) is None:
+            return None
+        near = Neighbourhoods.fit(features.views["smoothed"])
+        matrix = joint_matrix(fitting.undirected, near.similar)
+        spread = smooth(matrix, features.views["whitened"], 3, restart=0.2)
+        log_degree = fitting.undirected.degrees().log1p()
+        by_node = {
+            "spread_norm": spread.norm(dim=1),
+            "similar_degree": log_degree[near.similar].mean(1),
+            "nearby_degree": smooth(matrix, log_degree[:, None], 3)[:, 0],
+        }
+        far = Neighbourhoods.fit(unit(spread))
+        return cls(near, far, Walks.fit(matrix, _WALKS, fitting), by_node)
+
+    def describe(self, pairs: Tensor) -> Signals:
+        return {
+            "spread_cosine": closeness(vecdot(*rows(self.far.view, pairs))),
+            **at_ends(self.by_node, pairs),
+            **prefixed("near_", self.near.describe(pairs)),
+            **prefixed("far_", self.far.describe(pairs)),
+            **self.walks.describe(pairs),
+        }
+
+    def propose(self, sources: Tensor) -> list[Tensor]:
+        return [self.near.similar[sources], self.far.similar[sources]]

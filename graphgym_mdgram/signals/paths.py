@@ -1,14 +1,16 @@
 """Degrees and short paths, from sparse matrices whose rows have bounded length."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import scipy_adjacency
-from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product
-from graphgym_mdgram.signals.base import Columns
+from graphgym_mdgram.signals.base import Fitting, Group, Signals
 
 NEIGHBOURS = 256
 """A hub keeps its neighbours of lowest degree, which say most about it."""
@@ -16,51 +18,44 @@ WALK_FANOUT = 32
 WALK_ENDS = 64
 
 
-class PathSignals:
-    def __init__(self, graph: Graph) -> None:
-        adjacency = scipy_adjacency(graph)
-        degree = np.diff(adjacency.indptr).astype(np.float32)
-        self.inverse = 1 / np.maximum(degree, 1)
-        self.root = root = np.sqrt(self.inverse)
-        # The jitter breaks ties without regard to the order of the nodes.
-        jitter = 1 - 1e-3 * torch.rand(graph.num_nodes).numpy()
-        self.one = strongest(adjacency @ sp.diags_array(root * jitter), NEIGHBOURS)
-        near = strongest(self.one, WALK_FANOUT)
-        self.two = strongest_product(near, sp.diags_array(root) @ near, WALK_ENDS)
-        log_degree = np.log1p(degree)
-        around = adjacency @ log_degree * self.inverse
-        _, component = sp.csgraph.connected_components(adjacency, directed=False)
-        nodes = [
-            log_degree,
-            degree == 0,
-            around,
-            adjacency @ around * self.inverse,
-            np.log1p(adjacency @ self.inverse),
-            np.log(np.bincount(component)[component]) / np.log(graph.num_nodes + 1),
-        ]
-        self.component = component
-        self.nodes = torch.from_numpy(np.stack(nodes).astype(np.float32)).to(graph.device)
+@dataclass(frozen=True)
+class Paths(Group):
+    """Rows of ``one_step`` and ``two_steps`` weigh each node on the way by its ``damping``."""
 
-    def describe(self, pairs: Tensor) -> Columns:
-        u, v = pairs.cpu().numpy()
-        one_u, one_v, two_u, two_v = self.one[u], self.one[v], self.two[u], self.two[v]
+    one_step: sp.csr_array
+    two_steps: sp.csr_array
+    damping: Tensor  # one over the root of the degree
+
+    @classmethod
+    def fit(cls, fitting: Fitting) -> Self:
+        graph = fitting.undirected
+        damping = (1 / graph.degrees().clamp(min=1)).sqrt()
+        noise = torch.empty_like(damping).uniform_(generator=fitting.generator)
+        # The noise breaks ties without regard to the order of the nodes.
+        preference = sp.diags_array((damping * (1 - 1e-3 * noise)).cpu().numpy())
+        one_step = strongest(scipy_adjacency(graph) @ preference, NEIGHBOURS)
+        near = strongest(one_step, WALK_FANOUT)
+        onwards = sp.diags_array(damping.cpu().numpy()) @ near
+        return cls(one_step, strongest_product(near, onwards, WALK_ENDS), damping)
+
+    def describe(self, pairs: Tensor) -> Signals:
+        common, allocation, three, four = self._count(*pairs.cpu().numpy()).to(pairs.device)
+        ends = self.damping[pairs].prod(0)
+        # The factors lift typical counts to where the logarithm bends.
+        return {
+            "common_neighbours": common.log1p(),
+            "resource_allocation": (30 * allocation).log1p(),
+            "neighbour_cosine": (common * ends).sqrt(),
+            "three_edges": (30 * three).log1p(),
+            "three_edges_by_degree": (300 * three * ends).log1p(),
+            "four_edges": (100 * four).log1p(),
+            "four_edges_by_degree": (1000 * four * ends).log1p(),
+        }
+
+    def _count(self, u: np.ndarray, v: np.ndarray) -> Tensor:
+        one_u, one_v = self.one_step[u], self.one_step[v]
+        two_u, two_v = self.two_steps[u], self.two_steps[v]
         shared = one_u * one_v
-        common, allocation = np.diff(shared.indptr), shared.sum(1)
-        three_u, three_v = (two_u * one_v).sum(1), (one_u * two_v).sum(1)
-        four = (two_u * two_v).sum(1)
-        scale = self.root[u] * self.root[v]
-        columns = [
-            np.log1p(common),
-            np.log1p(30 * allocation),
-            np.sqrt(common * scale),
-            np.log1p(30 * (three_u + three_v)),
-            np.log1p(300 * (three_u + three_v) * scale),
-            np.log1p(100 * four),
-            np.log1p(1000 * four * scale),
-            self.component[u] == self.component[v],
-        ]
-        whole = torch.from_numpy(np.stack(columns).astype(np.float32)).to(pairs.device)
-        return list(whole), list(self.nodes[:, pairs])
-
-    def node_vectors(self) -> list[Tensor]:
-        return []
+        three = (two_u * one_v).sum(1) + (one_u * two_v).sum(1)
+        counts = [np.diff(shared.indptr), shared.sum(1), three, (two_u * two_v).sum(1)]
+        return torch.from_numpy(np.stack(counts).astype(np.float32))

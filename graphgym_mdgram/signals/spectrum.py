@@ -1,71 +1,117 @@
 """Long paths and communities, from the leading eigenvectors of a normalised adjacency matrix."""
 
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
 import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import Csr, csr, gcn_matrix, product, smooth
-from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import rows
-from graphgym_mdgram.signals.base import Columns, affordable, closeness, unit
+from graphgym_mdgram.signals.base import (
+    Fitting,
+    Group,
+    Signals,
+    affordable,
+    closeness,
+    eigenpairs,
+    unit,
+)
+
+_ROUNDS = 4
+_HOPS_A_ROUND = 3
+_CODE_WIDTH = 64
+_CODE_HOPS = {"near_overlap": 4, "far_overlap": 12}  # each goes on from the one before
+
+
+class Walk(NamedTuple):
+    """Walks of ``length`` edges, seen through the leading ``rank`` eigenvectors.
+
+    Odd lengths keep the eigenvalues' signs, so they also describe bipartite graphs.
+    """
+
+    length: int
+    rank: int
+
+
+_WALKS = Walk(1, 64), Walk(2, 64), Walk(3, 64), Walk(6, 64), Walk(1, 16), Walk(1, 4)
 
 
 def orthonormal(x: Tensor) -> Tensor:
     """An orthonormal basis by way of the small Gram matrix; directions without mass become zero."""
-    values, vectors = torch.linalg.eigh((x.T @ x).double())
+    values, vectors = eigenpairs((x.T @ x).double())
     scale = torch.where(values > 1e-6 * values[-1], values.rsqrt(), 0)
     return x @ (vectors * scale).to(x.dtype)
 
 
-class Spectrum:
-    """Walk kernels of a symmetric matrix, at low rank by randomised subspace iteration.
+@dataclass(frozen=True)
+class Walks:
+    """Walk kernels of a symmetric matrix, at low rank by randomised subspace iteration."""
 
-    A kernel is a power of the eigenvalues, kept for the leading few: ``(power, rank)``. Odd
-    powers keep the sign, so they also describe bipartite and heterophilous graphs.
-    """
+    names: list[str]
+    vectors: Tensor  # [N, R]
+    filters: Tensor  # [R, walks]: each eigenvector's weight in each kernel
+    norms: Tensor  # [N, walks]
 
-    def __init__(self, matrix: Csr, width: int, kernels: list[tuple[int, int]]) -> None:
-        self.size = len(matrix.starts) - 1
-        basis = torch.randn(self.size, affordable(width, self.size), device=matrix.starts.device)
-        for _ in range(4):
-            basis = orthonormal(smooth(matrix, basis, 3))
-        values, rotation = torch.linalg.eigh(basis.T @ product(matrix, basis))
-        self.vectors = basis @ rotation
+    @classmethod
+    def fit(cls, matrix: Csr, walks: tuple[Walk, ...], fitting: Fitting) -> Self:
+        size = fitting.graph.num_nodes
+        basis = fitting.normal(size, affordable(max(walk.rank for walk in walks), size))
+        for _ in range(_ROUNDS):
+            basis = orthonormal(smooth(matrix, basis, _HOPS_A_ROUND))
+        values, rotation = eigenpairs(basis.T @ product(matrix, basis))
+        vectors = basis @ rotation
         values = values / values.abs().max().clamp(min=1e-12)
-        order = values.abs().argsort(descending=True).argsort()
-        self.filters = torch.stack([values**power * (order < rank) for power, rank in kernels], 1)
-        self.norms = (self.vectors.square() @ self.filters.abs() * self.size + 1e-3).sqrt()
+        place = values.abs().argsort(descending=True).argsort()
+        filters = torch.stack([values**walk.length * (place < walk.rank) for walk in walks], 1)
+        norms = (vectors.square() @ filters.abs() * size + 1e-3).sqrt()
+        return cls(
+            [f"walk{walk.length}_rank{walk.rank}" for walk in walks], vectors, filters, norms
+        )
 
-    def describe(self, pairs: Tensor) -> Columns:
+    def describe(self, pairs: Tensor) -> Signals:
         norms = rows(self.norms, pairs)
-        kernels = torch.mul(*rows(self.vectors, pairs)) @ self.filters * self.size
-        whole = [*closeness(0.98 * kernels / (norms[0] * norms[1])).T, *kernels.asinh().T]
-        return whole, [norms[..., 0].log1p(), norms[..., -1].log1p()]
+        kernels = torch.mul(*rows(self.vectors, pairs)) @ self.filters * len(self.vectors)
+        cosines = closeness(0.98 * kernels / (norms[0] * norms[1]))
+        return {
+            **{f"{name}_cosine": own for name, own in zip(self.names, cosines.T, strict=True)},
+            **dict(zip(self.names, kernels.asinh().T, strict=True)),
+            f"{self.names[0]}_norm": norms[..., 0].log1p(),
+            f"{self.names[-1]}_norm": norms[..., -1].log1p(),
+        }
 
-    def node_vectors(self) -> Tensor:
-        return unit(self.vectors * self.filters[:, 0].relu().sqrt())
 
-
-class SpectralSignals:
+@dataclass(frozen=True)
+class Spectrum(Group):
     """The spectrum of the known edges, and diffused random codes for what low rank misses."""
 
-    def __init__(self, graph: Graph) -> None:
+    smooth = True
+
+    walks: Walks
+    codes: dict[str, Tensor]
+
+    @classmethod
+    def fit(cls, fitting: Fitting) -> Self:
+        graph = fitting.undirected
         degrees, index = graph.degrees(), graph.edge_index
         # Adding the mean degree keeps small components from taking the leading eigenvectors.
         scale = (degrees + degrees.mean() + 1e-6).rsqrt()
-        matrix = csr(index, scale[index[0]] * scale[index[1]], graph.num_nodes)
-        self.spectrum = Spectrum(matrix, 64, [(1, 64), (2, 64), (3, 64), (6, 64), (1, 16), (1, 4)])
-        codes = torch.randn(graph.num_nodes, affordable(64, graph.num_nodes), device=graph.device)
-        matrix, stationary = gcn_matrix(graph), unit((degrees + 1).sqrt())[:, None]
-        self.codes = []
-        for hops in (4, 12):
-            codes = smooth(matrix, codes, hops)
-            codes -= stationary @ (stationary.T @ codes)  # it tells no pair apart
-            self.codes.append(unit(codes))
+        regularised = csr(index, scale[index[0]] * scale[index[1]], graph.num_nodes)
+        walks = Walks.fit(regularised, _WALKS, fitting)
 
-    def describe(self, pairs: Tensor) -> Columns:
-        whole, ends = self.spectrum.describe(pairs)
-        overlaps = [closeness(torch.linalg.vecdot(*rows(codes, pairs))) for codes in self.codes]
-        return whole + overlaps, ends
+        diffused = fitting.normal(graph.num_nodes, affordable(_CODE_WIDTH, graph.num_nodes))
+        matrix = gcn_matrix(graph)
+        stationary = unit((degrees + 1).sqrt())[:, None]
+        codes = {}
+        for name, hops in _CODE_HOPS.items():
+            diffused = smooth(matrix, diffused, hops)
+            diffused -= stationary @ (stationary.T @ diffused)  # it tells no pair apart
+            codes[name] = unit(diffused)
+        return cls(walks, codes)
 
-    def node_vectors(self) -> list[Tensor]:
-        return [self.codes[0], self.spectrum.node_vectors()]
+    def describe(self, pairs: Tensor) -> Signals:
+        overlaps = {
+            name: closeness(torch.linalg.vecdot(*rows(codes, pairs)))
+            for name, codes in self.codes.items()
+        }
+        return self.walks.describe(pairs) | overlaps

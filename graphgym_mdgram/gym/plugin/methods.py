@@ -95,7 +95,9 @@ def config_of(model: SavedModel) -> Iterator[None]:
 
 def restore_method(model: SavedModel) -> Method[Any]:
     with config_of(model):
-        method = build_method()
+        method_type = METHODS[cfg.model.type]
+        settings = read(method_type.settings_type)
+        method = method_type.for_signals(settings, registered_parts(), model.signals)
     try:
         method.load_state_dict(model.weights)
     except RuntimeError as error:

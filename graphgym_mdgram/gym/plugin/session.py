@@ -128,7 +128,7 @@ class Session:
 
     def _write_model(self) -> None:
         domains = sorted({_domain(source) for source in self._used_sources})
-        model = SavedModel(model_config(), domains, self.method.state_dict())
+        model = SavedModel(model_config(), domains, self.method.state_dict(), self.method.signals)
         write_model(self.folder / FILE_NAME, model)
 
     def _write_details(self, result: TestResult) -> None:

@@ -1,0 +1,1 @@
+"""MD-Gram+, this project's extension. ``docs/mdgram_plus.md`` describes it."""

@@ -1,0 +1,159 @@
+"""A graph's support set: its own edges, described while they are hidden from it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.non_edges import NonEdges
+from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists, is_present
+from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors
+from graphgym_mdgram.signals.layout import Layout
+from graphgym_mdgram.signals.scale import Scale, Signature
+
+MISSING_SHARE = 0.1
+"""A chance holds for a graph that lacks this share of its links, or of its events."""
+
+_NEGLIGIBLE = 0.01  # of the edges; the smooth groups do not notice so few
+_FOLD_NODES = 5000  # summed over the folds that have lists, since each fits every group again
+_LEAST_FOLD_EDGES = 6
+_LEAST_FUTURE_LINKS = 20
+
+
+class Sizes(NamedTuple):
+    folds: int
+    edges: int
+    negatives: int
+    lists: int
+    most_folds: int = 10  # that are described, if there are lists
+
+
+class Fold(NamedTuple):
+    graph: Graph
+    hidden: Tensor
+    share: float  # that is hidden, of the edges or the events
+
+
+@dataclass(frozen=True)
+class Support:
+    """``examples`` are scaled. ``chance_offset`` turns a logit into the log odds of a link."""
+
+    scale: Scale
+    signature: Signature
+    examples: Examples
+    chance_offset: float
+
+
+def describe_graph(
+    graph: Graph, groups: list[str], known: Layout, sizes: Sizes, generator: torch.Generator | None
+) -> tuple[Support, Descriptors]:
+    """The support set in those of the ``known`` signals that the graph has; and its descriptors."""
+    folds = _future_folds(graph, sizes) or list(_random_folds(graph, sizes, generator))
+    reuse = graph.events is None and folds[0].share < _NEGLIGIBLE
+    links, others, lists = [], [], []
+    for fold in folds:
+        descriptors = Descriptors.fit(fold.graph, groups, generator)
+        layout = known.among(set(descriptors.signals(fold.hidden[:, :1])))
+        random = random_pairs(fold, sizes.negatives * sizes.edges // len(folds) + 1, generator)
+        links.append(descriptors.rows(fold.hidden[:, : sizes.edges], layout))
+        others.append(descriptors.rows(random, layout))
+        if sizes.lists:
+            count = math.ceil(sizes.lists / len(folds))
+            lists.append(describe_lists(*fold[:2], descriptors, layout, count, generator))
+        kept = {name: own for name, own in descriptors.groups.items() if reuse and own.smooth}
+        del descriptors  # a large graph has no room for two
+
+    odds = sum(pair_odds(fold) for fold in folds) / len(folds)
+    joined = Lists.joined(lists) if lists else None
+    examples = Examples.of(torch.cat(links), torch.cat(others), joined, odds)
+    rivals = examples.rivals()
+    scale = Scale.fit(layout, examples.links, rivals)
+    signature = Signature.fit(scale, examples.links, rivals)
+    offset = 0.0
+    if sizes.lists:
+        offset = odds if examples.lists is None else examples.list_odds
+        offset += _logit(MISSING_SHARE) - _logit(folds[0].share)
+    support = Support(scale, signature, examples.transformed(scale.apply), offset)
+
+    fresh = Descriptors.fit(graph, set(groups) - kept.keys(), generator).groups | kept
+    return support, Descriptors(
+        graph.space, {name: fresh[name] for name in GROUPS if name in fresh}
+    )
+
+
+def random_pairs(fold: Fold, count: int, generator: torch.Generator | None) -> Tensor:
+    """Up to ``count`` pairs that are neither known nor hidden."""
+    graph = fold.graph
+    free = NonEdges(torch.cat([graph.known_pairs, fold.hidden], dim=1), graph.space)
+    if free.size == 0:  # every other pair is a known non-link
+        free = NonEdges(torch.cat([graph.edges, fold.hidden], dim=1), graph.space)
+    pairs = free.sample(min(count, free.size), generator=generator)
+    if graph.events is None:
+        return pairs
+    present = is_present(graph)[pairs].all(0)
+    return pairs[:, present] if present.any() else pairs
+
+
+def pair_odds(fold: Fold) -> float:
+    """The log odds that a random pair is hidden."""
+    graph, hidden = fold.graph, fold.hidden.size(1)
+    pairs = graph.space.size * is_present(graph).float().mean().item() ** 2
+    return math.log(hidden / max(pairs - graph.known_pairs.size(1) - hidden, 1))
+
+
+def future_fold(graph: Graph, share: float) -> Fold:
+    """The last ``share`` of the events hidden, as the new links among nodes that came before."""
+    past, new = graph.before(share)
+    return Fold(past, new[:, is_present(past)[new].all(0)], share)
+
+
+def hide(graph: Graph, chosen: Tensor, generator: torch.Generator | None) -> Fold:
+    """Hide the ``chosen`` edges, and as large a share of the known non-links."""
+    share = len(chosen) / graph.num_edges
+    visible = torch.ones(graph.num_edges, dtype=torch.bool, device=graph.device)
+    rest = graph.keeping(visible.index_fill_(0, chosen, False))
+    if graph.non_links is not None:
+        draws = torch.empty_like(graph.non_links[0], dtype=torch.float32)
+        rest = replace(
+            rest, non_links=graph.non_links[:, draws.uniform_(generator=generator) > share]
+        )
+    return Fold(rest, graph.edges[:, chosen], share)
+
+
+def _affordable_folds(graph: Graph, sizes: Sizes) -> int:
+    limits = _FOLD_NODES // graph.num_nodes, graph.num_edges // _LEAST_FOLD_EDGES
+    return max(2, min(*limits, sizes.most_folds))
+
+
+def _random_folds(graph: Graph, sizes: Sizes, generator: torch.Generator | None) -> Iterator[Fold]:
+    order = torch.randperm(graph.num_edges, device=graph.device, generator=generator)
+    size = min(math.ceil(graph.num_edges / sizes.folds), sizes.edges)
+    count = max(1, round(sizes.edges / size))
+    if sizes.lists:
+        count = min(count, _affordable_folds(graph, sizes))
+    for chosen in order.split(size)[:count]:
+        yield hide(graph, chosen, generator)
+
+
+def _future_folds(graph: Graph, sizes: Sizes) -> list[Fold]:
+    """Cuts further and further back; none if the times leave too little to learn from."""
+    if graph.events is None or not sizes.lists:
+        return []
+    folds: list[Fold] = []
+    found = 0
+    for _ in range(min(_affordable_folds(graph, sizes) + 1, sizes.folds)):
+        fold = future_fold(graph, 1 / sizes.folds)
+        graph, found = fold.graph, found + fold.hidden.size(1)
+        if fold.hidden.numel():
+            folds.append(fold)
+        if found >= sizes.edges:
+            break
+    return folds if found >= _LEAST_FUTURE_LINKS else []
+
+
+def _logit(share: float) -> float:
+    return math.log(share / max(1 - share, 1e-6))

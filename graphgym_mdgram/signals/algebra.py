@@ -1,0 +1,149 @@
+"""The products behind the kernels: exact for a small graph, and pruned for a large one.
+
+A kernel is written once, in these few operations. ``Matrix`` is whichever form the algebra uses.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.graph.adjacency import product
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product, without
+from graphgym_mdgram.signals.base import Fitting
+from graphgym_mdgram.signals.links import Links
+
+Matrix = Any
+
+DENSE_ENTRIES = 2**25
+_ALWAYS_DENSE_SIDE = 1200
+_DENSE_REACH = 0.02  # of a list, within two edges; below this, pruning loses little
+_DENSE_FACTOR = 0.04  # the density from which a dense product beats a sparse one
+_TABLE_ENTRIES = 2**24
+_PRODUCT_WORK = 10**8
+_HUB_LINKS = 512
+
+
+class Algebra:
+    """``width`` is how many of a source's best targets a kernel keeps."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.square = graph.space.sources == graph.space.targets
+        known = Links.of(graph, graph.known_pairs)
+        self.known = known.with_loops() if self.square else known
+        sources, targets = known.shape
+        wanted = max(128, len(known.values) // sources)
+        self.width = min(wanted, max(16, _TABLE_ENTRIES // sources), targets)
+
+    def matrix(self, links: Links) -> Matrix:
+        raise NotImplementedError
+
+    def step(self, links: Links, matrix: Matrix) -> Matrix:
+        """``links @ matrix``, to be multiplied further."""
+        raise NotImplementedError
+
+    def finish(self, links: Links, matrix: Matrix) -> Matrix:
+        """``links @ matrix`` as the scores of sources by targets, of which known pairs need none."""
+        return self.step(links, matrix)
+
+    def three_steps(self, first: Links, second: Links, third: Links) -> Matrix:
+        return self.finish(first, self.step(second, self.matrix(third)))
+
+    def times_links(self, links: Links, others: Links) -> Matrix:
+        """:meth:`finish` for a second factor that may be too large to hold as a ``Matrix``."""
+        raise NotImplementedError
+
+    def similar_rows(self, links: Links, count: int) -> tuple[Tensor, Tensor]:
+        """:meth:`best` of ``links @ links.T``."""
+        return self.best(self.step(links, self.matrix(links.T)), count)
+
+    def new_pairs(self, scores: Matrix) -> Matrix:
+        """``scores`` less the known pairs; the mean of both directions if they are one pair."""
+        raise NotImplementedError
+
+    def best(self, matrix: Matrix, count: int) -> tuple[Tensor, Tensor]:
+        """The values and columns ``[rows, count]`` of each row's largest entries, largest first."""
+        raise NotImplementedError
+
+
+class Dense(Algebra):
+    """Tensors on the graph's device."""
+
+    def matrix(self, links: Links) -> Tensor:
+        return links.dense()
+
+    def step(self, links: Links, matrix: Tensor) -> Tensor:
+        if len(links.values) > _DENSE_FACTOR * links.shape[0] * links.shape[1]:
+            return links.dense() @ matrix
+        return product(links.csr(), matrix)
+
+    def three_steps(self, first: Links, second: Links, third: Links) -> Tensor:
+        if first.shape[0] < third.shape[1]:  # go through the smaller side's square
+            return super().three_steps(third.T, second.T, first.T).T
+        return super().three_steps(first, second, third)
+
+    def times_links(self, links: Links, others: Links) -> Tensor:
+        return self.step(others.T, links.T.dense()).T
+
+    def similar_rows(self, links: Links, count: int) -> tuple[Tensor, Tensor]:
+        if links.shape[0] ** 2 > DENSE_ENTRIES:  # the long side of a two-sided graph
+            return Pruned(self.graph).similar_rows(links, count)
+        return super().similar_rows(links, count)
+
+    def new_pairs(self, scores: Tensor) -> Tensor:
+        scores = scores.clone() if self.graph.space.ordered else scores.lerp(scores.T, 0.5)
+        scores[self.known.rows, self.known.columns] = 0
+        return scores
+
+    def best(self, matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        return matrix.contiguous().topk(min(count, matrix.size(1)))
+
+
+class Pruned(Algebra):
+    """scipy matrices whose rows keep their largest entries, so that the work is near linear."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.fanout = int(np.clip(_PRODUCT_WORK // max(len(self.known.values), 1), 8, 128))
+        self.skipped = self.known.scipy()
+
+    def matrix(self, links: Links) -> sp.csr_array:
+        return strongest(links.scipy(), 2 * self.fanout)
+
+    def step(self, links: Links, matrix: sp.csr_array) -> sp.csr_array:
+        return strongest_product(strongest(links.scipy(), _HUB_LINKS), matrix, self.fanout)
+
+    def finish(self, links: Links, matrix: sp.csr_array) -> sp.csr_array:
+        left = strongest(links.scipy(), _HUB_LINKS)
+        return strongest_product(left, matrix, self.width, self.skipped)
+
+    def times_links(self, links: Links, others: Links) -> sp.csr_array:
+        return self.finish(links, others.scipy())
+
+    def new_pairs(self, scores: sp.csr_array) -> sp.csr_array:
+        scores = without(scores.tocsr(), self.skipped)
+        return scores if self.graph.space.ordered else (scores + scores.T) / 2
+
+    def best(self, matrix: sp.csr_array, count: int) -> tuple[Tensor, Tensor]:
+        count = min(count, matrix.shape[1])
+        matrix = strongest(matrix.tocsr(), count)
+        filled = np.arange(count) < np.diff(matrix.indptr)[:, None]
+        values, columns = np.zeros(filled.shape, np.float32), np.zeros(filled.shape, np.int32)
+        values[filled] = matrix.data
+        columns[filled] = matrix.indices
+        ordered, order = torch.from_numpy(values).to(self.graph.device).sort(descending=True)
+        return ordered, torch.from_numpy(columns).to(self.graph.device).gather(1, order)
+
+
+def algebra_for(fitting: Fitting) -> Algebra:
+    """Dense where that is quick, and where short paths reach too far for pruning."""
+    links = Links.of(fitting.graph)
+    sources, targets = links.shape
+    reach = len(links.values) ** 2 / (sources * targets) / min(sources, targets)
+    suits = min(sources, targets) <= _ALWAYS_DENSE_SIDE or reach > _DENSE_REACH
+    dense = suits and sources * targets <= DENSE_ENTRIES
+    return Dense(fitting.graph) if dense else Pruned(fitting.graph)

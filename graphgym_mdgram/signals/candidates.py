@@ -1,0 +1,42 @@
+"""Each source's candidates: the signals' proposals, merged by rank."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.graph.pairs import contains
+from graphgym_mdgram.graph.spaces import PairSpace
+from graphgym_mdgram.signals.base import NOBODY
+
+_RANK_OFFSET = 2  # small, so that one signal's first choice beats the tail of many
+_CANDIDATE_PAIRS = 2**24
+_PER_NODE = 20, 64
+
+
+def candidates_per_node(space: PairSpace, k: int = 10) -> int:
+    """How many candidates a list of ``k`` needs; very large graphs get fewer."""
+    fewest, most = _PER_NODE
+    usual = min(max(_CANDIDATE_PAIRS // len(space.sources), fewest), most)
+    return usual + 3 * max(k - 10, 0)
+
+
+def are_new(space: PairSpace, known_keys: Tensor, sources: Tensor, targets: Tensor) -> Tensor:
+    """Which of ``targets [S, C]`` make a possible pair that is not among the sorted keys."""
+    pairs = torch.stack([sources[:, None].expand_as(targets), targets])
+    return (targets != NOBODY) & space.allows(pairs) & ~contains(known_keys, space.keys(pairs))
+
+
+def merge(
+    proposals: Sequence[Tensor], sources: Tensor, space: PairSpace, known_keys: Tensor, count: int
+) -> Tensor:
+    """``[S, at most count]``: the new targets with the largest sums of reciprocal ranks."""
+    places = [torch.arange(own.size(1), device=own.device) for own in proposals]
+    merits = (torch.cat(places).float() + _RANK_OFFSET).reciprocal()
+    targets, order = torch.cat([own.long() for own in proposals], dim=1).sort(stable=True)
+    slots = (targets.diff(prepend=targets[:, :1]) != 0).cumsum(1)
+    totals = torch.zeros_like(targets, dtype=merits.dtype).scatter_add_(1, slots, merits[order])
+    distinct = torch.full_like(targets, NOBODY).scatter_(1, slots, targets)
+    totals *= are_new(space, known_keys, sources, distinct)
+    best, at = totals.topk(min(count, totals.size(1)))
+    return distinct.gather(1, at).masked_fill_(best == 0, NOBODY)

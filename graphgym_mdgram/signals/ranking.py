@@ -1,0 +1,84 @@
+"""A kernel's scores as each source's best new targets, and a score's standing among them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.graph.spaces import PairSpace
+from graphgym_mdgram.signals.algebra import Algebra, Matrix
+from graphgym_mdgram.signals.base import NOBODY, Group, Signals
+
+PROPOSED = 48
+_CONTEST = 10  # the length of the lists that people read
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Scores are in units of half a typical top-ten score. A pair in no list has zero."""
+
+    keys: Tensor  # sorted, and closed by one that no pair has
+    scores: Tensor
+    best: Tensor  # [2, N]: of each node's list as a source, and as a target
+    tenth: Tensor
+    proposals: Tensor  # [sources, PROPOSED]
+
+    @classmethod
+    def of(cls, scores: Matrix, algebra: Algebra) -> Self:
+        space, scores = algebra.graph.space, algebra.new_pairs(scores)
+        values, targets = algebra.best(scores, algebra.width)
+        incoming = algebra.best(scores.T, _CONTEST)[0] if space.ordered else values
+        values, incoming = values.clamp(min=0), incoming.clamp(min=0)
+        head = values[:, :_CONTEST]
+        unit = head[head > 0].median() / 2 if head.any() else 1.0
+
+        def by_node(place: int) -> Tensor:
+            table = values.new_zeros(2, space.num_nodes)
+            table[0, : len(values)] = values[:, : place + 1][:, -1]
+            table[1, space.targets.start :] = incoming[:, : place + 1][:, -1]
+            return table / unit
+
+        targets = (targets + space.targets.start).masked_fill_(values == 0, NOBODY)
+        sources, places = (values > 0).nonzero().T
+        keys, order = space.keys(torch.stack([sources, targets[sources, places].long()])).sort()
+        keys = torch.cat([keys, keys.new_full((1,), space.size)])
+        kept = torch.cat([values[sources, places][order], values.new_zeros(1)]) / unit
+        distinct = keys.diff(prepend=keys.new_full((1,), -1)) > 0
+        proposals = targets[:, :PROPOSED].int().contiguous()
+        return cls(keys[distinct], kept[distinct], by_node(0), by_node(_CONTEST - 1), proposals)
+
+    def at(self, keys: Tensor) -> Tensor:
+        place = torch.searchsorted(self.keys, keys)
+        return self.scores[place] * (self.keys[place] == keys)
+
+    def describe(self, name: str, pairs: Tensor, keys: Tensor) -> Signals:
+        score = self.at(keys)
+        return {
+            name: score.asinh(),
+            f"{name}_of_best": (score / (self.best.gather(1, pairs) + 1e-6)).clamp(max=1),
+            f"{name}_to_tenth": score / (score + self.tenth.gather(1, pairs) + 0.05),
+        }
+
+
+@dataclass(frozen=True)
+class Rankings(Group):
+    """A group whose signals are kernels. Each also proposes its best targets."""
+
+    space: PairSpace
+    rankings: dict[str, Ranking]
+
+    @staticmethod
+    def rank(kernels: Iterable[tuple[str, Matrix]], algebra: Algebra) -> dict[str, Ranking]:
+        """``kernels`` may be a generator, so that one matrix is held at a time."""
+        return {name: Ranking.of(scores, algebra) for name, scores in kernels}
+
+    def describe(self, pairs: Tensor) -> Signals:
+        keys, signals = self.space.keys(pairs), Signals()
+        for name, ranking in self.rankings.items():
+            signals |= ranking.describe(name, pairs, keys)
+        return signals
+
+    def propose(self, sources: Tensor) -> list[Tensor]:
+        return [ranking.proposals[sources] for ranking in self.rankings.values()]

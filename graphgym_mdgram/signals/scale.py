@@ -1,0 +1,86 @@
+"""The common scale of a graph's signals, and its signature on that scale."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.signals.layout import Layout
+
+RIDGES = (0.02, 0.3)
+_LIMIT = 6.0
+_LEAST_SPREAD = 0.02
+
+
+@dataclass(frozen=True)
+class Scale:
+    """With links and non-links weighed alike, each signal gets mean 0 and variance 1."""
+
+    layout: Layout
+    mean: Tensor  # by name
+    spread: Tensor
+
+    @classmethod
+    def fit(cls, layout: Layout, links: Tensor, others: Tensor) -> Self:
+        link_variance, link_mean = _moments(layout, links)
+        other_variance, other_mean = _moments(layout, others)
+        variance = (link_variance + other_variance) / 2 + (link_mean - other_mean).square() / 4
+        return cls(layout, (link_mean + other_mean) / 2, variance.sqrt() + _LEAST_SPREAD)
+
+    def apply(self, rows: Tensor) -> Tensor:
+        """Half precision is ample for bounded values, and halves what stays in memory."""
+        mean, spread = map(self.layout.for_each_column, (self.mean, self.spread))
+        return (rows - mean).div_(spread).clamp_(-_LIMIT, _LIMIT).half().contiguous()
+
+
+@dataclass(frozen=True)
+class Signature:
+    """How each signal separates a graph's links from its non-links."""
+
+    mean_gap: Tensor
+    spread_gap: Tensor
+    raw_mean: Tensor
+    raw_spread: Tensor
+    fisher: Tensor  # [names, RIDGES]: each signal's weight in Fisher's discriminant
+    fisher_offsets: Tensor  # where those discriminants cross zero
+
+    @classmethod
+    def fit(cls, scale: Scale, links: Tensor, others: Tensor) -> Self:
+        """From rows that are not scaled yet."""
+        classes = [scale.layout.pooled(scale.apply(rows).float()) for rows in (links, others)]
+        link_centre, other_centre = (rows.mean(0) for rows in classes)
+        within = torch.stack([rows.T.cov(correction=0) for rows in classes]).mean(0)
+        identity = torch.ones_like(link_centre).diag()
+        scarcity = 10 / len(links)
+        solved = [
+            torch.linalg.solve(within + (ridge + scarcity) * identity, link_centre - other_centre)
+            for ridge in RIDGES
+        ]
+        fisher = torch.stack(solved, 1)
+        link_variance, link_mean = _moments(scale.layout, links)
+        other_variance, other_mean = _moments(scale.layout, others)
+        return cls(
+            mean_gap=(link_mean - other_mean) / scale.spread,
+            spread_gap=(link_variance.sqrt() - other_variance.sqrt()) / scale.spread,
+            raw_mean=scale.mean.asinh(),
+            raw_spread=scale.spread.log() / 2,
+            fisher=fisher,
+            fisher_offsets=(link_centre + other_centre) / 2 @ fisher,
+        )
+
+    def statistics(self) -> Tensor:
+        """``[names, STATISTICS]``: all that decides how far a signal is trusted."""
+        moments = torch.stack([self.mean_gap, self.spread_gap, self.raw_mean, self.raw_spread], 1)
+        return torch.cat([moments, self.fisher.abs()], dim=1)
+
+
+STATISTICS = 4 + len(RIDGES)
+
+
+def _moments(layout: Layout, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each signal's variance and mean, with both ends pooled."""
+    pair, source, target = layout.split(rows)
+    parts = (pair, torch.cat([source, target]))
+    variances, means = zip(*(torch.var_mean(own, 0, correction=0) for own in parts), strict=True)
+    return torch.cat(variances), torch.cat(means)
