@@ -76,6 +76,7 @@ def source_digests(parts: Iterable[Any], skipped: tuple[str, ...] = ()) -> dict[
     packages = {module.name.partition(".")[0] for module in waiting}
     remember_loaded(packages)
     seen = set()
+    located: set[str] = set()
     while waiting:
         module = waiting.pop()
         if module.file in seen or module.name == PACKAGE or under(module.name, skipped):
@@ -84,7 +85,8 @@ def source_digests(parts: Iterable[Any], skipped: tuple[str, ...] = ()) -> dict[
         source = _source(module.file) if _is_followed(module.name, module.file, packages) else None
         if source is not None:
             digests[module.name], imported = _parse(source, module.package)
-            waiting += filter(None, map(_locate, imported))
+            waiting += filter(None, map(_locate, set(imported) - located))
+            located.update(imported)
     return dict(sorted(digests.items()))
 
 

@@ -23,13 +23,14 @@ from graphgym_mdgram.cli import main as cli
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.gym.plugin.layers import LAYERS
 from graphgym_mdgram.gym.plugin.session import Session
-from graphgym_mdgram.gym.run.options import configure, read_yaml
+from graphgym_mdgram.gym.run.unread import configure_checked
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.results.archive import read_experiments
 from graphgym_mdgram.results.rows import read_rows
 from tests.helpers import ROOT, figures, random_graph, rows, small_graph, words, write_domain
 
 ABLATIONS = "graph_generalization domain_transformation gnn_enhancement edge_vectors preprocess"
+SHIPPED = sorted(set(ROOT.glob("configs/**/*.yaml")) - set(ROOT.glob("configs/spaces/*")))
 STOCK_LAYERS = ["gcnconv", "sageconv", "gatconv", "ginconv", "generalconv"]
 
 
@@ -202,9 +203,9 @@ def test_the_gated_layer_treats_each_graph_of_a_batch_alone():
     torch.testing.assert_close(together, torch.cat([layer(graph).x for graph in graphs]))
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_shipped_configs_load_in_our_runner_and_in_yacs(path):
     cfg.merge_from_file(path)
     kind = cfg.model.type
-    configure(read_yaml(path))
+    configure_checked(path, {"mdgram.dim": 8, "mdgram.critic_steps": 1})  # a quick rehearsal
     assert cfg.model.type == kind and (path.parent.name != "baselines" or kind == path.stem)

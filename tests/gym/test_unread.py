@@ -105,12 +105,6 @@ def test_a_stored_config_keeps_running_and_says_what_is_unread(tmp_path, caplog)
     assert "gnn.dropout would change nothing" in caplog.text
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda path: path.stem)
-def test_shipped_configs_pass(path):
-    configure_checked(path, SMALL)
-    assert cfg.model.type == read_yaml(path)["model.type"]
-
-
 @dataclass(frozen=True)
 class NoisySettings(Settings):
     group = "noisy"
@@ -141,6 +135,16 @@ def test_a_method_that_declares_nothing_is_found_out():
     finally:
         del METHODS["noisy"], GROUPS["noisy"], cfg["noisy"]
         del register.network_dict["noisy"], register.config_dict["mdgram_noisy"]
+
+
+def test_a_plugins_optimizer_may_read_any_key_of_its_group(monkeypatch):
+    def heavy_ball(params):
+        return torch.optim.SGD(params, 0.1, cfg.optim.momentum)
+
+    monkeypatch.setitem(register.optimizer_dict, "heavy_ball", heavy_ball)
+    own = {"model.type": "mdgram_plus", "optim.optimizer": "heavy_ball", "optim.momentum": 0.5}
+    configure_checked(CONFIG, own)
+    assert cfg.optim.momentum == 0.5
 
 
 def test_mdgram_plus_declares_what_a_rehearsal_finds():

@@ -33,6 +33,8 @@ _RUN_KEYS = (
 )
 """Those that the runner reads, whatever the method."""
 
+_OUR_LOOPS = ("meta", "standard")
+
 _SOURCE_KEYS = ("domains.sources", "domains.source_known", "optim.max_epoch", "train.eval_period")
 """Those that matter only to a method that meta-trains, besides the optimizer's."""
 
@@ -58,11 +60,11 @@ _TEMPLATE_EPOCHS = 30
 def takes_effect(key: str, values: Sequence[Any]) -> bool:
     """Whether it matters to the current config which of ``values`` the key has.
 
-    Where that cannot be told, as for another plugin's keys, it does.
+    Where that cannot be told, as for another plugin's keys or training loop, it does.
     """
     if all(value == values[0] for value in values):
         return False
-    if under(key, _RUN_KEYS):
+    if under(key, _RUN_KEYS) or cfg.train.mode not in _OUR_LOOPS:
         return True
     if not follows_protocol():
         return _plain_network_reads(key)
@@ -70,7 +72,7 @@ def takes_effect(key: str, values: Sequence[Any]) -> bool:
         return True
     if not under(key, (*_MODEL_KEYS, *_SOURCE_KEYS, *unused_groups())):
         return True
-    declared = METHODS[cfg.model.type].reads if cfg.model.type in METHODS else None
+    declared = _declared_keys()
     if declared is not None:
         return under(key, declared)
     if type(values[0]) in (int, float):  # tiny graphs may not tell two large numbers apart
@@ -114,10 +116,14 @@ def _our_loop_reads(key: str) -> bool:
         return False
     if cfg.domains.sources == NO_SOURCES and key != "domains.sources" and not _generates_tasks():
         return False
-    method_type = METHODS[cfg.model.type]
-    if method_type.reads is None:
+    if _declared_keys() is None:
         return meta_trains()
-    return method_type.meta_learner is not Method.meta_learner
+    return METHODS[cfg.model.type].meta_learner is not Method.meta_learner
+
+
+def _declared_keys() -> tuple[str, ...] | None:
+    """A subclass may read more than its parent, so it does not inherit the declaration."""
+    return vars(METHODS[cfg.model.type]).get("reads") if cfg.model.type in METHODS else None
 
 
 def _generates_tasks() -> bool:
@@ -133,8 +139,13 @@ def _scheduler_keys() -> list[str]:
 
 
 def _arguments(factory: Callable[..., Any]) -> list[str]:
-    """GraphGym passes an optimizer or a scheduler the keys that its arguments name."""
-    return [f"optim.{name}" for name in inspect.signature(factory).parameters]
+    """GraphGym passes an optimizer or a scheduler the keys that its arguments name.
+
+    A plugin's may also look at the config itself.
+    """
+    is_graphgyms = getattr(factory, "__module__", "").startswith("torch_geometric.")
+    names = inspect.signature(factory).parameters if is_graphgyms else cfg.optim
+    return [f"optim.{name}" for name in names]
 
 
 def _plain_network_reads(key: str) -> bool:
