@@ -185,9 +185,12 @@ def test_an_axis_or_a_base_may_serve_only_some_methods():
 
 def test_a_plain_network_may_hold_dead_keys_but_a_grid_may_not_vary_them():
     cora = ROOT / "configs/plain/cora.yaml"
-    configure_checked(cora, {"gnn.agg": "mean"})
+    configure_checked(cora, {"dataset.split_mode": "cv"})
     live = {"gnn.dropout": [0.0, 0.5], "gnn_layer.drop_edge": [0.0, 0.1], "optim.base_lr": [1, 2]}
     assert check_grid(typed(read_yaml(cora)), [live]) == []
-    for key, values in {"gnn.agg": ["add", "mean"], "optim.momentum": [0.1, 0.9]}.items():
+    general = {"gnn.layer_type": ["generalconv"], "gnn.agg": ["add", "mean"]}
+    assert check_grid(typed(read_yaml(cora)), [general]) == []
+    dead = {"dataset.split_mode": ["random", "cv"], "optim.momentum": [0.1, 0.9]}
+    for key, values in dead.items():
         with pytest.raises(InputError, match=f"The axis {key} changes nothing"):
             check_grid(typed(read_yaml(cora)), [{key: values}])

@@ -162,6 +162,5 @@ def _plain_network_reads(key: str) -> bool:
 def _plain_source() -> str:
     """All the code that reads ``cfg`` without a plugin. GraphGym has many keys that none reads."""
     graphgym, ours = Path(register.__file__).parent, Path(__file__).parents[1]
-    unused = {graphgym / "config.py", *graphgym.glob("contrib/**/*.py")}
-    files = {*graphgym.rglob("*.py"), *ours.rglob("*.py")} - unused
+    files = {*graphgym.rglob("*.py"), *ours.rglob("*.py")} - {graphgym / "config.py"}
     return "".join(file.read_text("utf-8") for file in files)
