@@ -1,75 +1,79 @@
 """The Python API: adapt a meta-trained model to one graph, and predict its missing links."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.errors import DivergedError, InputError, unknown
-from graphgym_mdgram.graph.graph import to_device
-from graphgym_mdgram.graph.pairs import contains, count_pairs, from_keys, to_keys
-from graphgym_mdgram.gym.plugin.methods import config_of, restore_method
+from graphgym_mdgram.errors import InputError, unknown
+from graphgym_mdgram.graph.graph import Graph, to_device
 from graphgym_mdgram.io.load import load_graph
 from graphgym_mdgram.io.model_file import read_model, write_model
 from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.io.packing import pack, unpack
-from graphgym_mdgram.methods.base import Adaptation
-from graphgym_mdgram.predict.retrieval import top_links
-from graphgym_mdgram.seeding import seeded
+from graphgym_mdgram.isolation import isolated
+from graphgym_mdgram.methods.restore import restore
+from graphgym_mdgram.predict.graph_model import fit_model
+from graphgym_mdgram.predict.lists import Filters, Links, Search
+from graphgym_mdgram.predict.scoring import Scoring, chances
+from graphgym_mdgram.progress import Progress, on_terminal, silent
 from graphgym_mdgram.settings import check_limits
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained" / "mdgram_plus.safetensors"
-MAX_TOP_ROWS = 20_000_000
+
+_SLOW_GRAPH = 20_000  # nodes and edges, from which progress is worth showing
 
 PathLike = str | os.PathLike[str]
 
 
-def check_top(k: int, num_nodes: int) -> int:
-    """``k``, or fewer if the graph is smaller."""
-    check_limits("K", k, at_least=1)
-    k = min(k, num_nodes - 1)
-    if k * num_nodes > MAX_TOP_ROWS:
-        raise InputError(f"K times the {num_nodes:,} nodes is past the limit of {MAX_TOP_ROWS:,}.")
-    return k
+class _State(NamedTuple):
+    named: NamedGraph
+    scoring: Scoring
 
 
 class LinkPredictor:
-    """Scores the pairs of one undirected graph.
+    """Predicts the missing links of one graph, which is undirected, directed or two-sided.
+
+    It leaves PyTorch's generator and settings alone, so threads may fit and share predictors.
 
     Args:
         model: A ``model.safetensors`` that ``run/main.py`` wrote. The default is the pretrained
             MD-Gram+.
-        updates: The most updates that :meth:`fit` takes. MD-Gram+ needs no more than 10.
+        updates: The most updates that :meth:`fit` takes. By default MD-Gram+ takes as many as the
+            graph supports, and other methods take 50.
         seed: On the CPU, the same seed and graph give the same scores.
         device: ``"cpu"``, ``"cuda"``, or ``"auto"`` for CUDA if there is one.
+        progress: Whether long work shows its progress, if standard error is a terminal.
     """
 
+    @isolated()
     def __init__(
-        self, model: PathLike | None = None, updates: int = 50, seed: int = 0, device: str = "auto"
+        self,
+        model: PathLike | None = None,
+        updates: int | None = None,
+        seed: int = 0,
+        device: str = "auto",
+        progress: bool = True,
     ) -> None:
-        check_limits("updates", updates, at_least=0)
-        if device not in ("auto", "cpu", "cuda"):
-            raise unknown("device", device, ("auto", "cpu", "cuda"))
-        cuda = device != "cpu" and torch.cuda.is_available()
-        if device == "cuda" and not cuda:
-            raise InputError("The device is cuda, but PyTorch sees no CUDA device.")
-        self.updates, self.seed, self.device = (
-            updates,
-            seed,
-            torch.device("cuda" if cuda else "cpu"),
-        )
+        if updates is not None:
+            check_limits("updates", updates, at_least=0)
+        self.updates = updates
+        self.seed = seed
+        self.device = _choose_device(device)
+        self.progress = progress
         self._model = read_model(Path(model or PRETRAINED))
-        self._method = restore_method(self._model).to(self.device)
-        self._fitted: tuple[NamedGraph, Adaptation, Tensor] | None = None
+        self._restored = restore(self._model)
+        self._restored.method.to(self.device)
+        self._fitted: _State | None = None
 
+    @isolated()
     def fit(
         self,
         graph: Any,
@@ -90,62 +94,79 @@ class LinkPredictor:
                 node attributes are the default.
             columns: The two columns of ``graph`` that hold an edge's ends.
             id_column: The column of ``features`` that holds the node ids.
+            target_features: ``features`` for the second side of a two-sided graph.
+            options: The command's other options, such as ``kind``, ``label``, ``weight`` and
+                ``time``.
         """
-        if not isinstance(graph, NamedGraph):
+        named = graph
+        if not isinstance(named, NamedGraph):
             reading = ReadOptions(columns=columns, id_column=id_column, **options)
-            graph = load_graph(graph, features, target_features, reading)
-        if graph.graph.num_edges == 0:
-            raise InputError("The graph has no edge between two different nodes to learn from.")
-        if graph.graph.num_edges == count_pairs(graph.graph.num_nodes):
-            raise InputError(
-                "Every pair of nodes is already linked, so there is nothing to predict."
-            )
-        self._fitted = None
-        with self._scope("fit"):
-            adaptation = self._method.adapt([to_device(graph.graph, self.device)])
-            for _ in range(int(min(self.updates, adaptation.useful_steps))):
-                adaptation.step()
-        self._fitted = graph, adaptation, to_keys(graph.graph.edges)
+            named = load_graph(graph, features, target_features, reading)
+        _check_predictable(named.graph)
+        self._fitted = None  # a large graph has no room for two fits
+        placed, progress = to_device(named.graph, self.device), self._progress(named.graph)
+        model = fit_model(self._restored, placed, self.updates, self.seed, progress)
+        self._fitted = _State(named, Scoring(placed, model, progress))
         return self
 
     @property
     def graph(self) -> NamedGraph:
-        """The fitted graph: its ``ids``, and a ``summary()`` of what was merged or filled in."""
-        return self._state()[0]
+        """The fitted graph: its ``ids``, and a ``summary()`` of how it was read."""
+        return self._state().named
 
+    @isolated()
     def score(self, pairs: Any, columns: Sequence[str] | None = None) -> np.ndarray:
-        """A score from 0 to 1 for each pair of ids, in any form that edges may have.
+        """The chance of a link for each pair of ids, in any form that edges may have.
 
-        It estimates the chance of a link if links and random non-links were equally common.
-        A known edge scores 1, and a node with itself 0.
+        Only a known edge scores 1. A known non-link scores 0, and so does a node with itself.
         """
         return self.score_numbers(self.graph.locate(pairs, ReadOptions(columns=columns)))
 
+    @isolated()
+    def top_k(
+        self, k: int = 10, nodes: Any = None, among: Any = None, exclude: Any = None
+    ) -> pd.DataFrame:
+        """``source``, ``target`` and ``score`` of each node's ``k`` best new links, best first.
+
+        Args:
+            nodes: The ids of the sources. The default is all.
+            among: The ids of the only targets to suggest.
+            exclude: Pairs of ids never to suggest, in any form that edges may have.
+        """
+        return self.links(*self.top_numbers(k, *self._locate(nodes, among, exclude)))
+
+    @isolated()
+    def best(
+        self, n: int, nodes: Any = None, among: Any = None, exclude: Any = None
+    ) -> pd.DataFrame:
+        """The ``n`` best new links of the whole graph, each once, with :meth:`top_k`'s filters."""
+        return self.links(*self.best_numbers(n, *self._locate(nodes, among, exclude)))
+
+    @isolated()
     def score_numbers(self, pairs: Tensor) -> np.ndarray:
         """:meth:`score` for ``[2, P]`` positions in ``graph.ids``."""
-        distinct = pairs[0] != pairs[1]
-        keys, slot = to_keys(pairs[:, distinct]).unique(return_inverse=True)
-        new, scores = ~contains(self._state()[2], keys), torch.ones(len(keys), dtype=torch.float64)
-        scores[new] = self._logits(from_keys(keys[new])).double().sigmoid()
-        return scores.new_zeros(len(distinct)).masked_scatter(distinct, scores[slot]).numpy()
+        return self._state().scoring.scores(pairs.to(self.device)).cpu().numpy()
 
-    def top_k(self, k: int = 10, nodes: Iterable[Any] | None = None) -> pd.DataFrame:
-        """``source``, ``target`` and ``score`` of the ``k`` best new links of each node."""
-        named, adaptation, _ = self._state()
-        numbers = np.arange(len(named.ids))
-        if nodes is not None:
-            numbers = named.locate_nodes(nodes, "source").numpy()
-        k = check_top(k, len(named.ids))
-        with self._scope("retrieval"):
-            pairs, logits = top_links(
-                named.graph, self._logits, lambda: adaptation.node_vectors(0), k, numbers
-            )
-        return self.links(pairs, logits.sigmoid().numpy())
+    @isolated()
+    def top_numbers(
+        self, k: int, sources: Tensor | None = None, filters: Filters | None = None
+    ) -> tuple[Tensor, np.ndarray]:
+        """:meth:`top_k` by positions in ``graph.ids``: pairs ``[2, P]`` and their scores."""
+        return _with_chances(self._search(filters).top(k, self._sources(sources)))
+
+    @isolated()
+    def best_numbers(
+        self, n: int, sources: Tensor | None = None, filters: Filters | None = None
+    ) -> tuple[Tensor, np.ndarray]:
+        """The same for :meth:`best`."""
+        return _with_chances(self._search(filters).best(n, self._sources(sources)))
 
     def links(self, pairs: Tensor, scores: np.ndarray) -> pd.DataFrame:
+        """The table of ids for positions in ``graph.ids``."""
         source, target = (self.graph.ids[end] for end in pairs.numpy())
         return pd.DataFrame({"source": source, "target": target, "score": scores})
 
+    @isolated()
     def save(self, path: PathLike) -> None:
         """Write the model and, once fitted, the graph with its ids and features."""
         options: dict[str, Any] = {"updates": self.updates, "seed": self.seed}
@@ -156,6 +177,7 @@ class LinkPredictor:
         write_model(Path(path), replace(self._model, options=options, extras=extras))
 
     @classmethod
+    @isolated()
     def load(cls, path: PathLike, device: str = "auto") -> Self:
         """Open what :meth:`save` wrote. It repeats the fit, with the same seed."""
         predictor = cls(path, device=device)
@@ -166,22 +188,45 @@ class LinkPredictor:
             return predictor
         return predictor.fit(unpack(options, extras))
 
-    def _state(self) -> tuple[NamedGraph, Adaptation, Tensor]:
+    def _state(self) -> _State:
         if self._fitted is None:
             raise InputError("Call fit() with a graph first.")
         return self._fitted
 
-    @contextmanager
-    def _scope(self, purpose: str) -> Iterator[None]:
-        with config_of(self._model), seeded(self.seed, purpose), torch.enable_grad():
-            yield
+    def _progress(self, graph: Graph) -> Progress:
+        is_slow = graph.num_nodes + graph.num_edges >= _SLOW_GRAPH
+        return on_terminal if self.progress and is_slow else silent
 
-    def _logits(self, pairs: Tensor) -> Tensor:
-        logits = torch.empty(pairs.size(1))
-        with self._scope("score"):
-            for start in range(0, len(logits), 2**18):
-                block = pairs[:, start : start + 2**18].to(self.device)
-                logits[start : start + 2**18] = self._state()[1].scorer([block])()[0]
-        if not logits.isfinite().all():
-            raise DivergedError("The model's scores are not finite. Try fewer updates.")
-        return logits
+    def _locate(self, nodes: Any, among: Any, exclude: Any) -> tuple[Tensor | None, Filters]:
+        named = self.graph
+        sources = None if nodes is None else named.locate_nodes(nodes, "source")
+        targets = None if among is None else named.locate_nodes(among, "target")
+        return sources, Filters(targets, None if exclude is None else named.locate(exclude))
+
+    def _sources(self, sources: Tensor | None) -> Tensor:
+        if sources is None:
+            return torch.arange(len(self.graph.graph.space.sources), device=self.device)
+        return sources.to(self.device)
+
+    def _search(self, filters: Filters | None) -> Search:
+        return Search(self._state().scoring, to_device(filters or Filters(), self.device))
+
+
+def _choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise unknown("device", name, ("auto", "cpu", "cuda"))
+    cuda = name != "cpu" and torch.cuda.is_available()
+    if name == "cuda" and not cuda:
+        raise InputError("The device is cuda, but PyTorch sees no CUDA device.")
+    return torch.device("cuda" if cuda else "cpu")
+
+
+def _check_predictable(graph: Graph) -> None:
+    if graph.num_edges == 0:
+        raise InputError("The graph has no edge between two different nodes to learn from.")
+    if graph.num_edges == graph.space.size:
+        raise InputError("Every pair of nodes is already linked, so there is nothing to predict.")
+
+
+def _with_chances(links: Links) -> tuple[Tensor, np.ndarray]:
+    return links.pairs.cpu(), chances(links.log_odds).cpu().numpy()

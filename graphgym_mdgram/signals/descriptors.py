@@ -10,6 +10,7 @@ from torch import Tensor
 
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.spaces import Kind, PairSpace
+from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.seeding import generator_for
 from graphgym_mdgram.signals.attributes import NonLinks, Recency, Weights
 from graphgym_mdgram.signals.base import Fitting, Group, Signals, prefixed
@@ -52,12 +53,18 @@ class Descriptors:
     groups: dict[str, Group]
 
     @classmethod
-    def fit(cls, graph: Graph, names: Collection[str], generator: torch.Generator | None) -> Self:
+    def fit(
+        cls,
+        graph: Graph,
+        names: Collection[str],
+        generator: torch.Generator | None,
+        progress: Progress = silent,
+    ) -> Self:
         """Those of the named groups for which the graph has the input."""
         fitting = Fitting(graph, generator)
-        for name in _FITTED_FIRST:
-            if name in names:
-                fitting.shared(GROUPS[name].fit)
+        in_order = [name for name in dict.fromkeys([*_FITTED_FIRST, *GROUPS]) if name in names]
+        for name in progress(in_order, "Describing the graph"):
+            fitting.shared(GROUPS[name].fit)
         groups = {name: fitting.shared(kind.fit) for name, kind in GROUPS.items() if name in names}
         return cls(graph.space, {name: own for name, own in groups.items() if own is not None})
 

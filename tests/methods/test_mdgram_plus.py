@@ -10,9 +10,9 @@ from graphgym_mdgram.evaluation.metrics import auc
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.graph.pairs import canonical
-from graphgym_mdgram.gym.plugin.methods import restore_method
 from graphgym_mdgram.io.model_file import read_model
 from graphgym_mdgram.methods.heuristic import HEURISTICS
+from graphgym_mdgram.methods.restore import restore
 from graphgym_mdgram.nn.pair_network import PairNetwork
 from graphgym_mdgram.predict.predictor import PRETRAINED
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
@@ -23,7 +23,7 @@ from tests.helpers import small_graph, target_of
 
 @pytest.fixture
 def method():
-    return restore_method(read_model(PRETRAINED))
+    return restore(read_model(PRETRAINED)).method
 
 
 def score(method, target):

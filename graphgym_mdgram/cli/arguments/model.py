@@ -13,7 +13,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "--model", type=Path, help="a model from run/main.py (default: pretrained MD-Gram+)"
     )
     parser.add_argument(
-        "--updates", type=at_least(0), default=50, help="the most updates (default: 50)"
+        "--updates", type=at_least(0), help="the most updates (default: as many as help)"
     )
     parser.add_argument(
         "--device",

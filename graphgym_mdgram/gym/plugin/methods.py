@@ -1,6 +1,7 @@
 """Building the method that ``model.type`` names, from the config or from a saved model."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
@@ -8,13 +9,12 @@ from typing import Any
 from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
-from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.gym.plugin.config import overridden, read, stated
 from graphgym_mdgram.gym.plugin.parts import registered_parts
-from graphgym_mdgram.io.model_file import SavedModel
 from graphgym_mdgram.methods.base import Method
 from graphgym_mdgram.methods.registry import METHODS
-from graphgym_mdgram.methods.stored_parts import as_trained
+from graphgym_mdgram.methods.restore import needs, register_parts_lender
+from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.results.keys import BOOKKEEPING, flatten, under
 from graphgym_mdgram.seeding import seeded
 from graphgym_mdgram.settings import with_former_values
@@ -29,6 +29,8 @@ _PARTS = (
     "bn",
 )
 _LENT_BY_MDGRAM = ("signature_dim", "transform_hidden")
+
+_config_lent = threading.RLock()
 
 
 def build_method() -> Method[Any]:
@@ -79,27 +81,18 @@ def meta_training_config() -> dict[str, Any]:
 
 
 @contextmanager
-def config_of(model: SavedModel) -> Iterator[None]:
-    """GraphGym's layers read the global config, so a saved model runs under its own."""
-    missing = sorted(model.config.keys() - flatten(cfg).keys())
-    missing += [
-        model.config[key]
-        for key, names in (("model.type", METHODS), ("gnn.layer_type", register.layer_dict))
-        if model.config[key] not in names
-    ]
-    if missing:
-        raise InputError(f"The model needs '{missing[0]}'. Import the code that registers it.")
-    with overridden(with_former_values(as_trained(model.config))):
-        yield
+def config_of(config: Mapping[str, Any]) -> Iterator[Parts]:
+    """GraphGym's layers read the global config, so a model that has some runs under its own."""
+    with _config_lent:
+        missing = sorted(config.keys() - flatten(cfg).keys())
+        named = {"gnn.layer_type": register.layer_dict, "gnn.act": register.act_dict}
+        if config["dataset.node_encoder"]:
+            named["dataset.node_encoder_name"] = register.node_encoder_dict
+        missing += [config[key] for key, names in named.items() if config[key] not in names]
+        if missing:
+            raise needs(missing[0])
+        with overridden(with_former_values(config)):
+            yield registered_parts()
 
 
-def restore_method(model: SavedModel) -> Method[Any]:
-    with config_of(model):
-        method_type = METHODS[cfg.model.type]
-        settings = read(method_type.settings_type)
-        method = method_type.for_signals(settings, registered_parts(), model.signals)
-    try:
-        method.load_state_dict(model.weights)
-    except RuntimeError as error:
-        raise InputError(f"The model's weights do not fit its settings: {error}") from error
-    return method
+register_parts_lender(config_of)

@@ -16,6 +16,7 @@ from graphgym_mdgram.methods.mdgram_plus.support import Sizes, describe_graph
 from graphgym_mdgram.methods.mdgram_plus.updates import start_updates
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.pair_network import PairNetwork
+from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.signals.descriptors import all_signals, group_of
 from graphgym_mdgram.signals.features import narrowed
 from graphgym_mdgram.signals.layout import Layout
@@ -57,13 +58,17 @@ class MDGramPlus(Method[MDGramPlusSettings]):
         return adaptation
 
     @torch.no_grad()
-    def start(self, graph: Graph, generator: torch.Generator | None) -> Adapting:
+    def start(
+        self, graph: Graph, generator: torch.Generator | None, progress: Progress = silent
+    ) -> Adapting:
         """A graph of any kind before its first update. It draws from ``generator`` alone."""
         settings, graph = self.settings, narrowed(graph, generator)
         sizes = Sizes(
             settings.folds, settings.support_edges, settings.negatives, settings.support_lists
         )
         layout = self.network.layout
-        support, descriptors = describe_graph(graph, settings.groups, layout, sizes, generator)
+        support, descriptors = describe_graph(
+            graph, settings.groups, layout, sizes, generator, progress
+        )
         updates = start_updates(self.network, support, graph.space.ordered, settings, generator)
         return Adapting(descriptors, support, updates)

@@ -11,6 +11,7 @@ from torch import Tensor
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists, is_present
+from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors
 from graphgym_mdgram.signals.layout import Layout
 from graphgym_mdgram.signals.scale import Scale, Signature
@@ -49,13 +50,18 @@ class Support:
 
 
 def describe_graph(
-    graph: Graph, groups: list[str], known: Layout, sizes: Sizes, generator: torch.Generator | None
+    graph: Graph,
+    groups: list[str],
+    known: Layout,
+    sizes: Sizes,
+    generator: torch.Generator | None,
+    progress: Progress = silent,
 ) -> tuple[Support, Descriptors]:
     """The support set in those of the ``known`` signals that the graph has; and its descriptors."""
     folds = _future_folds(graph, sizes) or list(_random_folds(graph, sizes, generator))
     reuse = graph.events is None and folds[0].share < _NEGLIGIBLE
     links, others, lists = [], [], []
-    for fold in folds:
+    for fold in progress(folds, "Learning from hidden edges"):
         descriptors = Descriptors.fit(fold.graph, groups, generator)
         layout = known.among(set(descriptors.signals(fold.hidden[:, :1])))
         random = random_pairs(fold, sizes.negatives * sizes.edges // len(folds) + 1, generator)
@@ -79,7 +85,7 @@ def describe_graph(
         offset += _logit(MISSING_SHARE) - _logit(folds[0].share)
     support = Support(scale, signature, examples.transformed(scale.apply), offset)
 
-    fresh = Descriptors.fit(graph, set(groups) - kept.keys(), generator).groups | kept
+    fresh = Descriptors.fit(graph, set(groups) - kept.keys(), generator, progress).groups | kept
     return support, Descriptors(
         graph.space, {name: fresh[name] for name in GROUPS if name in fresh}
     )
