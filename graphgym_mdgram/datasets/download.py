@@ -41,14 +41,14 @@ def retrying(fetch: Callable[[], T], errors: tuple[type[Exception], ...]) -> T:
         try:
             return fetch()
         except errors as error:
-            if _is_final(error):
+            if _is_final(error.__cause__ or error):
                 raise
             log.warning("The download failed (%s). Trying again in %s s.", error, seconds)
             time.sleep(seconds)
     return fetch()
 
 
-def _is_final(error: Exception) -> bool:
+def _is_final(error: BaseException) -> bool:
     return (
         isinstance(error, urllib.error.HTTPError)
         and error.code < HTTPStatus.INTERNAL_SERVER_ERROR

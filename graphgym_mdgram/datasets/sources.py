@@ -13,10 +13,8 @@ import pyarrow.csv
 import torch_geometric.datasets
 from sklearn.preprocessing import MultiLabelBinarizer
 from torch_geometric.data import Data, Dataset
-from torch_geometric.data.dataset import overrides_method
 
-from graphgym_mdgram.datasets.download import retrying
-from graphgym_mdgram.datasets.pickles import safe_loading
+from graphgym_mdgram.datasets.pyg_loading import load_from_pyg
 from graphgym_mdgram.errors import InputError, reading, unknown
 
 _PLANETOID = ("Cora", "CiteSeer", "PubMed")
@@ -115,39 +113,14 @@ def read_pyg(spec: str, root: Path) -> LargeGraph:
         raise unknown("file or dataset", spec, classes)
     # A class that takes a name makes that folder itself.
     folder = root if arguments or (root / "raw").is_dir() else root / kind
-    with safe_loading(folder), contextlib.redirect_stdout(sys.stderr):
-        try:
-            data = _with_retries(classes[kind])(str(folder), *arguments)[0]
-        except InputError:
-            raise
-        except (TypeError, AssertionError, ValueError) as error:
-            raise InputError(f"PyG cannot load {spec}: {error}. Write it as Class:name.") from error
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            data = load_from_pyg(folder, lambda: classes[kind](str(folder), *arguments)[0])
+    except InputError:
+        raise
+    except (TypeError, AssertionError, ValueError) as error:
+        raise InputError(f"PyG cannot load {spec}: {error}. Write it as Class:name.") from error
     if not isinstance(data, Data) or data.edge_index is None:
         raise InputError(f"{spec} is not one homogeneous graph.")
     x = None if data.x is None else data.x.to_dense().numpy()
     return LargeGraph(data.num_nodes, data.edge_index.numpy(), x)
-
-
-def _with_retries(dataset_type: type[Dataset]) -> type[Dataset]:
-    """The same dataset, whose download is tried again, and leaves no partial file if it fails."""
-    if not overrides_method(dataset_type, "download"):
-        return dataset_type
-
-    def attempt(dataset: Dataset) -> None:
-        raw = Path(dataset.raw_dir)
-        before = set(raw.glob("*"))
-        try:
-            dataset_type.download(dataset)
-        except BaseException:  # PyG would take a partial file for a whole one
-            for path in set(raw.glob("*")) - before:
-                if path.is_file():
-                    path.unlink()
-            raise
-
-    def download(dataset: Dataset) -> None:
-        try:  # PyG fetches with urllib, fsspec and aiohttp, whose errors share no base
-            retrying(lambda: attempt(dataset), (Exception,))
-        except Exception as error:
-            raise InputError(f"Cannot download {dataset_type.__name__}: {error!r}") from error
-
-    return type(dataset_type.__name__, (dataset_type,), {"download": download})

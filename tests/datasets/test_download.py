@@ -71,7 +71,8 @@ def sample(source, folder):
 
 
 def train_on_cora(folder):
-    run(ROOT / "configs/plain/cora.yaml", 1, {"dataset.dir": folder / "root", "out_dir": folder})
+    own = {"dataset.dir": folder / "root", "out_dir": folder, "optim.max_epoch": 1}
+    return run(ROOT / "configs/plain/cora.yaml", 1, own)
 
 
 @pytest.mark.parametrize("load", [functools.partial(sample, "Planetoid:Cora"), train_on_cora])
@@ -132,6 +133,15 @@ def test_a_processed_graph_passes(monkeypatch):
     content = torch_bytes((Data(x=torch.eye(2)), None))
     with safe_loading(Path()):
         assert torch.equal(torch.load(io.BytesIO(content))[0].x, torch.eye(2))
+
+
+def test_a_run_tries_its_download_again_and_then_gives_up(server, tmp_path):
+    planetoid(server.folder)
+    server.faults += [503] * 100
+    with pytest.raises(InputError, match="Cannot download"):
+        train_on_cora(tmp_path)
+    server.faults[server.requests // 4 :] = []  # as many as spoil one attempt
+    assert (train_on_cora(tmp_path) / "0/done").exists()
 
 
 def test_pygs_download_is_tried_again(server, tmp_path):

@@ -4,7 +4,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from torch_geometric.graphgym.model_builder import GraphGymModule, create_model
 from torch_geometric.graphgym.train import GraphGymDataModule
 from torch_geometric.graphgym.utils.comp_budget import params_count
 
-from graphgym_mdgram.datasets.pickles import safe_loading
+from graphgym_mdgram.datasets.pyg_loading import load_from_pyg
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.plugin.config import overridden
 from graphgym_mdgram.gym.plugin.experiment import open_experiment, write_config
@@ -81,8 +81,9 @@ def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = Non
 def _build() -> tuple[GraphGymModule, GraphGymDataModule]:
     seed_everything(cfg.seed)
     try:
-        pyg_files = cfg.dataset.format in ("PyG", "OGB", "tu_split")
-        with safe_loading(Path(cfg.dataset.dir, cfg.dataset.name)) if pyg_files else nullcontext():
+        if cfg.dataset.format in ("PyG", "OGB", "tu_split"):
+            datamodule = load_from_pyg(Path(cfg.dataset.dir, cfg.dataset.name), GraphGymDataModule)
+        else:
             datamodule = GraphGymDataModule()
         if cfg.train.mode == "standard":
             check_splits(datamodule)
