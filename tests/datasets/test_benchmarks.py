@@ -6,9 +6,12 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.datasets.domains import DomainSettings, load_targets, source_names
+from graphgym_mdgram.datasets.generated import GENERATED
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.gym.plugin.loader import load_domains
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.io.model_file import FILE_NAME, read_model
 from tests.helpers import ROOT, SHARED, keys, needs_real_data, rows, small_graph, write_domain
@@ -192,17 +195,17 @@ def test_a_domains_own_validation_negatives_are_used(tmp_path):
     assert np.array_equal(load(tmp_path, "d").val.negatives, split["val_neg"])
 
 
-@pytest.mark.parametrize("method", ["mdgram", "mdgram_plus"])
-def test_without_sources_a_method_trains_on_generated_graphs_or_none(tmp_path, benchmark, method):
+def test_without_sources_a_method_keeps_its_first_weights_or_trains_on_generated_graphs(
+    tmp_path, benchmark
+):
     (tmp_path / "undirected").mkdir()
     np.savez(tmp_path / "undirected" / "usair.npz", edges=arrays()["train"])
-    lean = {"model.type": method, "optim.max_epoch": 1, "domains.graphs": 1}
-    folder = benchmark("random_split", lean)
-    sources = read_model(folder / "0" / FILE_NAME).sources
-    assert {name.split("_")[0] for name in sources} == (
-        {"generated"} if "plus" in method else set()
-    )
+    folder = benchmark("random_split", {"model.type": "mdgram", "domains.graphs": 1})
+    assert read_model(folder / "0" / FILE_NAME).sources == []
     assert rows(folder)[0]["hits_final"] > 0.6  # chance is 50 in 120
+    cfg.model.type = "mdgram_plus"
+    sources = load_domains("domains", "", str(tmp_path)).tasks.sources
+    assert [source.name for source in sources] == [f"{name}/0" for name in sorted(GENERATED)]
 
 
 @pytest.mark.parametrize(
