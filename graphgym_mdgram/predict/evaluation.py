@@ -91,13 +91,15 @@ def evaluate(
             scores[name] = at_pairs(rows, pairs.all, known.num_nodes)
     for name in _pair_heuristics(known, few_nodes):
         scores[name] = HEURISTICS[name](known, pairs.all)
+    scores[FEWEST_LINKS] = -scores["degree"]
 
     result.judged_nodes = len(links.sources)
-    result.lists = _list_figures(lists, _dependence(trial, len(links.sources)))
+    dependence = _dependence(trial, result.judged_nodes)
+    if not _hiding_shows(lists, dependence, pairs.auc(scores[FEWEST_LINKS])):
+        del lists[FEWEST_LINKS], scores[FEWEST_LINKS]
+    result.lists = _list_figures(lists, dependence)
     result.methods = {name: pairs.figures(own) for name, own in scores.items()}
-    # An AUC varies no more than a share of the smaller of its two samples.
-    fewer = min(pairs.positives.size(1), pairs.negatives.size(1))
-    result.auc = intervals.proportion(result.methods[MODEL]["auc"], fewer)
+    result.auc = pairs.auc(scores[MODEL])
     return result
 
 
@@ -148,15 +150,20 @@ def _dependence(trial: Trial, judged_nodes: int) -> float:
     return 1 + judged_nodes / len(trial.hidden.unique())
 
 
+def _hiding_shows(
+    lists: dict[str, ListMetrics], dependence: float, control_auc: intervals.Estimate
+) -> bool:
+    """Whether the control that prefers few links beats chance, in its lists or pair by pair."""
+    lead = intervals.paired_difference(lists[FEWEST_LINKS].ndcg, lists[CHANCE].ndcg, dependence)
+    return lead.low > 0 or control_auc.low > 0.5
+
+
 def _list_figures(lists: dict[str, ListMetrics], dependence: float) -> dict[str, ListFigures]:
-    """The control that prefers few links is kept only where it finds something."""
-    trace = intervals.paired_difference(lists[FEWEST_LINKS].ndcg, lists[CHANCE].ndcg, dependence)
     figures = {}
     for name, own in lists.items():
-        if name != FEWEST_LINKS or trace.low > 0:
-            precision, recall, ndcg = (intervals.mean(values, dependence) for values in own)
-            lead = intervals.paired_difference(lists[MODEL].ndcg, own.ndcg, dependence)
-            figures[name] = ListFigures(precision, recall, ndcg, None if name == MODEL else lead)
+        precision, recall, ndcg = (intervals.mean(values, dependence) for values in own)
+        lead = intervals.paired_difference(lists[MODEL].ndcg, own.ndcg, dependence)
+        figures[name] = ListFigures(precision, recall, ndcg, None if name == MODEL else lead)
     return figures
 
 
@@ -188,3 +195,8 @@ class _Pairs:
         if len(matched) > 0:
             figures["auc_degree"] = auc(positives, matched)
         return {name: value.item() for name, value in figures.items()}
+
+    def auc(self, scores: Tensor) -> intervals.Estimate:
+        """An AUC varies no more than a share of the smaller of its two samples."""
+        fewer = min(self.positives.size(1), self.negatives.size(1))
+        return intervals.proportion(self.figures(scores)["auc"], fewer)

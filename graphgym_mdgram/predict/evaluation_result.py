@@ -86,10 +86,10 @@ class Evaluation:
         leads = self._leads
         if leads[self.best_rival].high < 0:
             return Verdict.RIVAL_WINS
-        if leads[CHANCE].low <= 0:
-            return Verdict.NO_BETTER_THAN_CHANCE
         if FEWEST_LINKS in leads and leads[FEWEST_LINKS].low <= 0:
             return Verdict.HIDING_SHOWS
+        if leads[CHANCE].low <= 0:
+            return Verdict.NO_BETTER_THAN_CHANCE
         if all(lead.low > 0 for lead in leads.values()):
             return Verdict.MODEL_WINS
         return Verdict.NO_CLEAR_WINNER
@@ -199,6 +199,11 @@ class Evaluation:
             f"Pair by pair, hidden edges against {negatives}, beside the best heuristic. "
             f"The model's AUC lies between {auc.low:.3f} and {auc.high:.3f}."
         )
+        if FEWEST_LINKS in self.methods:
+            title += (
+                f" Preferring nodes with few links reaches {self.methods[FEWEST_LINKS]['auc']:.3f}"
+                " here, so trust only the degree-matched AUC."
+            )
         return f"{_wrapped(title)}\n{aligned(table)}"
 
 

@@ -1,6 +1,7 @@
 """``mdgram evaluate``, with the real model."""
 
 import json
+import math
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,8 @@ def edges(**traits):
 def test_lists_come_first_and_the_released_fields_stay(evaluate):
     found = evaluate(edges(), "--top", "5", "--hide", "0.2", "--json")
     assert all(found["lists"][n]["model_lead_interval"][0] > 0 for n in ("chance", "popularity"))
-    assert found["hidden_edges"] == pytest.approx(0.2 * len(edges()["source"]), abs=2)
+    hidden = found["hidden_edges"] + found["unreachable_edges"]
+    assert hidden == math.ceil(0.2 * len(edges()["source"]))
     for name in ("model", "degree", "common_neighbours", "adamic_adar", "pagerank"):
         assert [*found["methods"][name]] == ["auc", "ap", "hits", "mrr", "auc_degree"]
     text = evaluate(edges(), "--top", "5")

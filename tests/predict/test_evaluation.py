@@ -129,6 +129,7 @@ def test_the_verdict_follows_the_models_quality():
     graph = small_graph(nodes=300, width=0)
     best = judge(blind, graph)
     assert best.verdict == "rival_wins" and best.best_rival in best.conclusion
+    assert "fewest_links" not in str(best)
     assert judge(like(best.best_rival), graph).verdict == "no_clear_winner"
     assert judge(oracle(graph), tagged(graph)).verdict == "model_wins"
     assert judge(like("popularity"), random_graph(width=1)).verdict == "no_better_than_chance"
@@ -147,8 +148,10 @@ def test_a_random_matching_proves_nothing():
     assert "too sparse to tell" in str(result) and "%" not in str(result)
 
 
-def test_the_gaps_that_hiding_leaves_in_even_degrees_are_no_success():
-    result = judge(fewest_links, from_networkx(nx.random_regular_graph(4, 600, seed=0)))
+@pytest.mark.parametrize("graph", [nx.random_regular_graph(4, 600, seed=0), nx.cycle_graph(500)])
+def test_the_gaps_that_hiding_leaves_in_even_degrees_are_no_success(graph):
+    result = judge(fewest_links, from_networkx(graph))
+    assert "trust only" in " ".join(str(result).split())
     assert result.methods["model"]["auc"] > 0.8 and result.verdict == "hiding_shows"
 
 
