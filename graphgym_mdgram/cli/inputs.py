@@ -20,6 +20,7 @@ def pair_options(args: Namespace) -> ReadOptions:
         columns=args.pairs_columns,
         header=args.pairs_header,
         delimiter=args.pairs_delimiter,
+        sheet=args.pairs_sheet,
         encoding=args.encoding,
     )
 

@@ -19,13 +19,14 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 @dataclass(frozen=True)
 class TableOptions:
-    """The options of one node table. ``prefix`` starts their names on the command line."""
+    """The options of one table. ``prefix`` starts the names of its layout's options."""
 
     prefix: str = ""
-    id_column: Column | None = None
-    feature_columns: Sequence[Column] | None = None
+    id_columns: Sequence[Column] = ()
+    feature_columns: Sequence[Column] = ()
     header: bool | None = None
     delimiter: str | None = None
+    sheet: str | None = None
     encoding: str | None = None
 
 
@@ -59,10 +60,12 @@ class ReadOptions:
     feature_columns: Sequence[Column] | None = None
     features_header: bool | None = None
     features_delimiter: str | None = None
+    features_sheet: str | None = None
     target_id_column: Column | None = None
     target_feature_columns: Sequence[Column] | None = None
     target_features_header: bool | None = None
     target_features_delimiter: str | None = None
+    target_features_sheet: str | None = None
 
     def __new__(cls, **options: Any) -> Self:
         names = [field.name for field in fields(cls)]
@@ -77,19 +80,22 @@ class ReadOptions:
             if value is not None:
                 object.__setattr__(self, field.name, _checked(field.name, value))
 
-    @property
-    def nodes(self) -> TableOptions:
-        """The options of the only node table, or of the first side's."""
-        chosen = self.id_column, self.feature_columns
-        return TableOptions(
-            "", *chosen, self.features_header, self.features_delimiter, self.encoding
-        )
+    def edge_table(self, prefix: str = "") -> TableOptions:
+        layout = self.header, self.delimiter, self.sheet
+        return TableOptions(prefix, self.columns or (), (), *layout, self.encoding)
 
-    @property
-    def target_nodes(self) -> TableOptions:
-        chosen = self.target_id_column, self.target_feature_columns
-        layout = self.target_features_header, self.target_features_delimiter
-        return TableOptions("target-", *chosen, *layout, self.encoding)
+    def node_table(self, second_side: bool = False) -> TableOptions:
+        side = "target_" if second_side else ""
+        id_column = getattr(self, f"{side}id_column")
+        return TableOptions(
+            f"{side}features-".replace("_", "-"),
+            () if id_column is None else (id_column,),
+            getattr(self, f"{side}feature_columns") or (),
+            getattr(self, f"{side}features_header"),
+            getattr(self, f"{side}features_delimiter"),
+            getattr(self, f"{side}features_sheet"),
+            self.encoding,
+        )
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -1,45 +1,46 @@
 """A table that knows where each of its rows came from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphgym_mdgram.errors import InputError, unknown
+from graphgym_mdgram.io.options import Column
 
 TEXT = pd.StringDtype("pyarrow")
-NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a user may say about a file. Whatever is ``None`` is worked out from the file."""
-
-    columns: Sequence[str] | None = None
-    header: bool | None = None
-    delimiter: str | None = None
+SAMPLE_ROWS = 1000
+"""How many rows are looked at to tell what a column holds."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """``frame`` has numbered columns, and its index holds each row's line (or row) number.
+    """Cells, and whatever stood around them.
 
-    ``names`` is ``None`` while a text file's header is undecided, and empty if there is none.
-    ``above`` has the numbers and text of ill-fitting lines before the first row.
+    Attributes:
+        frame: Its columns are numbered from 0, and its index holds each row's line or row number.
+        names: ``None`` while the header is undecided, and empty if there is none.
+        delimiter: Empty unless the table is delimited text.
+        comments: The comment lines above the first row.
+        above: The numbers and fields of ill-fitting lines above the first row.
+        skipped: How many lines are not in ``frame``, for each reason.
     """
 
     origin: str
     frame: pd.DataFrame
     names: list[str] | None
     delimiter: str = ""
-    above: list[tuple[int, str]] = field(default_factory=list)
+    comments: Sequence[str] = ()
+    above: Sequence[tuple[int, list[str]]] = ()
+    skipped: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, origin: str, frame: pd.DataFrame, named: bool = True) -> "Table":
-        names = [str(name) for name in frame.columns] if named else []
+    def of(cls, origin: str, frame: pd.DataFrame, names: Sequence[object] = ()) -> "Table":
         numbered = frame.set_axis(range(frame.shape[1]), axis=1)
-        return cls(origin, numbered.set_axis(np.arange(1, len(frame) + 1)), names)
+        return cls(origin, numbered.set_axis(range(1, len(frame) + 1)), list(map(str, names)))
 
     @property
     def width(self) -> int:
@@ -52,38 +53,66 @@ class Table:
     def error(self, number: int, cause: str) -> InputError:
         return InputError(f"{self.origin}, {self.unit} {number}: {cause}")
 
-    def label(self, column: int) -> str:
-        return f"'{self.names[column]}'" if self.names and self.names[column] else str(column + 1)
+    def name(self, column: int) -> str:
+        """Empty if the column has no name."""
+        return self.names[column] if self.names else ""
 
-    def find(self, column: str) -> int:
-        """A column by its name in any letter case, or by its number from 1."""
-        names = self.names or []
-        matches = [i for i, name in enumerate(names) if name == column]
-        matches = matches or [i for i, n in enumerate(names) if n.lower() == column.lower()]
+    def key(self, column: int) -> Column:
+        """The column as an option would give it."""
+        return self.name(column) or column + 1
+
+    def label(self, column: int) -> str:
+        return f"'{self.name(column)}'" if self.name(column) else str(column + 1)
+
+    def matches(self, name: Column) -> list[int]:
+        """The columns with this name, or failing that with this name in another letter case."""
+        names = list(enumerate(self.names or []))
+        exact = [column for column, own in names if own == str(name)]
+        return exact or [column for column, own in names if own.lower() == str(name).lower()]
+
+    def find(self, column: Column) -> int:
+        """A column by its name, or by its number from 1."""
+        matches = self.matches(column)
         if len(matches) > 1:
             raise InputError(f"{self.origin} has several columns '{column}'. Give a number.")
         if matches:
             return matches[0]
-        if column.isdecimal() and 1 <= int(column) <= self.width:
+        if str(column).isdecimal() and 1 <= int(column) <= self.width:
             return int(column) - 1
-        numbers = [str(number + 1) for number in range(self.width)]
-        raise unknown(f"column of {self.origin}:", column, names or numbers)
+        raise unknown(f"column of {self.origin}:", column, map(self.key, range(self.width)))
 
-    def ids(self, column: int) -> pd.Series:
-        values = self.frame[column]
-        empty = values.isna() | values.isin([""])
-        if empty.any():
-            raise self.error(
-                empty.idxmax(), f"the node id in column {self.label(column)} is empty."
-            )
-        return values
+    def row(self, place: int) -> list[str]:
+        return [str(cell) for cell in self.frame.iloc[place]]
 
-    def with_text(self, columns: Sequence[int]) -> "Table":
-        """Ids from any file are text, so that those of a CSV and of an array meet."""
-        frame = self.frame.copy(deep=False)
-        for column in columns:
-            values = frame[column]
-            if values.dtype.kind == "f" and (values.dropna() % 1 == 0).all():
-                values = values.astype("Int64")
-            frame[column] = values.astype(TEXT)
-        return replace(self, frame=frame)
+    def sample(self, column: int) -> pd.Series:
+        """The first filled cells of a column, as text."""
+        cells = self.frame[column].head(SAMPLE_ROWS).dropna().map(str).astype(TEXT)
+        return cells[cells != ""]
+
+    def skipping(self, reason: str, count: int) -> "Table":
+        counts = {**self.skipped, reason: self.skipped.get(reason, 0) + count}
+        return replace(self, skipped=counts) if count else self
+
+    def without(self, rows: np.ndarray, reason: str) -> "Table":
+        """The table less the rows where the mask is true, which it counts."""
+        if not rows.any():
+            return self
+        return replace(self, frame=self.frame[~rows]).skipping(reason, int(rows.sum()))
+
+
+def matching(text: pd.Series | pd.Index, pattern: str) -> np.ndarray:
+    """Which cells match as a whole. Missing ones do not.
+
+    This stands in for ``str.fullmatch``, which mistakes alternatives before pandas 2.3.3.
+    """
+    found = pc.match_substring_regex(pa.array(text.array), f"^(?s:{pattern})$")
+    return np.array(found.fill_null(False), bool)
+
+
+def holds_lists(values: pd.Series) -> bool:
+    first = values.head(SAMPLE_ROWS).dropna() if values.dtype == object else ()
+    return any(isinstance(cell, list | set | np.ndarray) for cell in first)
+
+
+def holds_text(values: pd.Series | pd.Index) -> bool:
+    return pd.api.types.infer_dtype(values) == "string"

@@ -13,6 +13,7 @@ def add_layout(parser: argparse.ArgumentParser, title: str, prefix: str) -> argp
         f"--{prefix}header", action=argparse.BooleanOptionalAction, help="its first row is a header"
     )
     group.add_argument(f"--{prefix}delimiter", metavar="CHAR", help="a character, tab or space")
+    group.add_argument(f"--{prefix}sheet", metavar="NAME", help="the sheet of a workbook")
     return group
 
 
@@ -37,7 +38,6 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         choices=("edges", "matrix", "lists", "rows"),
         help="an edge a row, an adjacency matrix, a node and its neighbours a row, or 2 x E",
     )
-    edges.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     edges.add_argument(
         "--encoding", metavar="NAME", help="of all text files, such as cp1252 (default: UTF-8)"
     )

@@ -1,0 +1,1 @@
+"""What cells and column names mean: ids, numbers, dates and conventional names."""

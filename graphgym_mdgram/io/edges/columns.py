@@ -1,0 +1,233 @@
+"""Which columns hold an edge's ends, its label, its weight and its time."""
+
+from dataclasses import dataclass
+from itertools import pairwise, permutations
+
+import numpy as np
+import pandas as pd
+
+from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.io.cells.dates import holds_dates
+from graphgym_mdgram.io.cells.names import (
+    PURPOSES,
+    Pairing,
+    is_index_name,
+    pairing,
+    purpose_rank,
+    stem,
+)
+from graphgym_mdgram.io.cells.numbers import all_numbers, filled_text, truths
+from graphgym_mdgram.io.options import NO_COLUMN, Column, ReadOptions
+from graphgym_mdgram.io.table import Table, matching
+
+_COLUMNS_SEEN = 30
+_MIN_COUNTED_ROWS = 5
+_MIN_SHARED_IDS = 0.2
+_UNIX_TIME = r"[1-9]\d{8}(?:\.\d+)?|[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
+"""1973 to 2065, in seconds or a finer unit."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a graph was read from, as options would give them."""
+
+    source: Column | None = None
+    target: Column | None = None
+    label: Column | None = None
+    weight: Column | None = None
+    time: Column | None = None
+    left_out: tuple[Column, ...] = ()
+    day_first: bool | None = None
+
+    @property
+    def end_names(self) -> list[str]:
+        """Empty where a column has no name."""
+        return [key if isinstance(key, str) else "" for key in (self.source, self.target)]
+
+
+def end_columns(table: Table, options: ReadOptions, prefix: str) -> list[int]:
+    """The source's column and the target's."""
+    if options.columns is not None:
+        ends = [table.find(name) for name in options.columns]
+        if ends[0] == ends[1]:
+            raise InputError(f"Name two different columns of {table.origin}, as SOURCE,TARGET.")
+        return ends
+    if table.width < 2:
+        raise InputError(f"{table.origin} needs rows with two columns of node ids.")
+    found = _named_ends(table) or ([0, 1] if table.width == 2 else None)
+    if found:
+        return found
+    chosen = [getattr(options, purpose) for purpose in PURPOSES]
+    taken = [table.find(name) for name in chosen if name not in (None, NO_COLUMN)]
+    seen = [column for column in range(min(table.width, _COLUMNS_SEEN)) if column not in taken]
+    candidates = [column for column in seen if _may_hold_ids(table, column)]
+    found = _likely_ends(table, candidates)
+    if found:
+        return found
+    shown = [(table.label(column), table.sample(column)) for column in seen[:12]]
+    listed = ", ".join(f"{label} ({cells.iloc[0][:20]})" for label, cells in shown if len(cells))
+    raise InputError(
+        f"{table.origin}: cannot tell which columns are an edge's ends: {listed}. Choose two with "
+        f"--{prefix}columns" + ("." if prefix else ", or give --layout if it is no list of edges.")
+    )
+
+
+def _named_ends(table: Table) -> list[int] | None:
+    """The only two columns that are called source and target, or the like, and nothing more."""
+    names = (table.names or [])[:_COLUMNS_SEEN]
+    plain = [column for column, name in enumerate(names) if stem(name) and " " not in stem(name)]
+    pairings = {(u, v): pairing(names[u], names[v]) for u, v in permutations(plain, 2)}
+    drug_targets = [pair for pair, own in pairings.items() if own is Pairing.TWO_THINGS]
+    drug_targets = [pair for pair in drug_targets if stem(names[pair[1]]) == "target"]
+    for pairs in (
+        drug_targets,  # beside them, `source` is where the measurement comes from
+        [pair for pair, own in pairings.items() if own is Pairing.ARROW],
+        [pair for pair, own in pairings.items() if own is Pairing.ENDS],
+    ):
+        pairs = [pair for pair in pairs if not holds_dates(table.frame[pair[0]])]
+        if len(pairs) == 1:
+            return list(pairs[0])
+    return None
+
+
+def _may_hold_ids(table: Table, column: int) -> bool:
+    name, cells = table.name(column), table.sample(column)
+    if cells.empty or holds_dates(table.frame[column]):
+        return False
+    if any(purpose_rank(name, purpose) is not None for purpose in PURPOSES):
+        return False
+    if column == 0:
+        return not (table.names and is_index_name(name) and table.frame[0].is_unique)
+    if all_numbers(table, column):
+        return not matching(cells, r"[-+]?\d*[.,]\d*[1-9]\d*").all()
+    return not matching(cells, "[-<=>]+").all()  # a -> b
+
+
+def _likely_ends(table: Table, candidates: list[int]) -> list[int] | None:
+    if len(candidates) <= 2:
+        return candidates if len(candidates) == 2 else None
+    named = [
+        list(pair)
+        for pair in pairwise(candidates)
+        if all(map(table.name, pair)) and pairing(*map(table.name, pair)) is not Pairing.UNKNOWN
+    ]
+    first_two, numeric = candidates[:2], [all_numbers(table, column) for column in candidates]
+    if first_two in named and not _is_no_id(table, candidates[0]):
+        return first_two
+    rest_are_numbers = all(numeric[2:])
+    if len(named) == 1 and (not rest_are_numbers or (named[0][0] == candidates[1] and numeric[1])):
+        return named[0]
+    if rest_are_numbers:
+        doubtful = _is_no_id(table, candidates[0]) or (
+            named and all(numeric[:2]) and stem(table.name(named[0][0]))
+        )
+        return None if doubtful else first_two
+    ids = set(table.sample(candidates[0]))
+    sharing = [
+        column
+        for column, is_numeric in zip(candidates[1:], numeric[1:], strict=True)
+        if is_numeric == numeric[0] and _share_ids(ids, set(table.sample(column)))
+    ]
+    return [candidates[0], *sharing] if len(sharing) == 1 else None
+
+
+def _share_ids(one: set[str], other: set[str]) -> bool:
+    return len(one & other) >= _MIN_SHARED_IDS * min(len(one), len(other))
+
+
+def _is_no_id(table: Table, column: int) -> bool:
+    """Whether a first column counts the rows, or holds times."""
+    cells = table.sample(column)
+    if _holds_unix_times(table, column):
+        return not _holds_unix_times(table, column + 1)
+    steps = pd.to_numeric(cells.astype(object), errors="coerce").diff().iloc[1:]
+    return len(cells) >= _MIN_COUNTED_ROWS and bool((steps == 1).all())
+
+
+def _holds_unix_times(table: Table, column: int) -> bool:
+    cells = table.sample(column)
+    return len(cells) > 0 and bool(matching(cells, _UNIX_TIME).all())
+
+
+def attribute_columns(
+    table: Table, ends: list[int], options: ReadOptions, is_network: bool
+) -> dict[str, int]:
+    """The column for each purpose that has one: the user's, or else the conventional one."""
+    given = {purpose: getattr(options, purpose) for purpose in PURPOSES}
+    chosen = {
+        purpose: table.find(name)
+        for purpose, name in given.items()
+        if name is not None and (name != NO_COLUMN or table.matches(name))
+    }
+    for purpose, column in chosen.items():
+        if column in ends:
+            raise InputError(f"Column {table.label(column)} cannot be an end and the {purpose}.")
+    used = [*ends, *chosen.values()]
+    free = [own for own in range(min(table.width, _COLUMNS_SEEN)) if own not in used]
+    free = [column for column in free if len(table.sample(column))]
+    named = any(table.name(column).strip("0123456789") for column in free)
+    for purpose in (purpose for purpose in ("time", "label", "weight") if given[purpose] is None):
+        if named:
+            column = _named_column(table, free, purpose, is_network)
+        else:
+            column = _unnamed_column(table, free, purpose)
+        if column is not None:
+            chosen[purpose] = column
+            free.remove(column)
+    if given["label"] is None and "label" not in chosen and not is_network:
+        weight = chosen.get("weight") if given["weight"] is None else None
+        if named and weight is not None and _zeros_and_ones(table, weight):
+            chosen["label"] = chosen.pop("weight")
+        elif len(sole := free if weight is None else [*free, weight]) == 1:
+            _check_is_no_label(table, sole[0])
+    return chosen
+
+
+def _named_column(table: Table, free: list[int], purpose: str, is_network: bool) -> int | None:
+    ranks = {column: purpose_rank(table.name(column), purpose) for column in free}
+    if is_network and purpose == "weight":  # what GML and D3 call it
+        ranks |= {own: len(PURPOSES[purpose]) for own in free if table.name(own) == "value"}
+    for _, column in sorted((rank, own) for own, rank in ranks.items() if rank is not None):
+        if _suits(table, column, purpose):
+            return column
+    return None
+
+
+def _suits(table: Table, column: int, purpose: str) -> bool:
+    """Whether a column holds what its name promises. Gephi's ``Label``, for one, holds words."""
+    cells = filled_text(table.sample(column)).dropna()
+    numeric = matching(cells, r"[-+$€£(]*[.,]?\d[^a-z:/]*(?:e[-+]?\d+)?").sum() > len(cells) / 2
+    if purpose == "label":
+        values = truths(table.frame[column])
+        return bool((~np.isnan(values)).mean() > 0.5 or (numeric and (values == 0).any()))
+    return bool(numeric) or (purpose == "time" and holds_dates(table.frame[column]))
+
+
+def _unnamed_column(table: Table, free: list[int], purpose: str) -> int | None:
+    """Beside the ends, a bare list may have a weight and a time."""
+    if purpose == "label" or table.width > 4:
+        return None
+    if purpose == "time":
+        dated = [
+            own for own in free if holds_dates(table.frame[own]) or _holds_unix_times(table, own)
+        ]
+        return dated[0] if len(dated) == 1 else None
+    return free[0] if len(free) == 1 and free[0] > 1 and all_numbers(table, free[0]) else None
+
+
+def _zeros_and_ones(table: Table, column: int) -> bool:
+    if np.isnan(truths(table.sample(column))).any():
+        return False
+    cells = table.frame[column]
+    values = truths(cells)
+    signed = str(cells.iloc[values.argmin()]).startswith("-")
+    return set(np.unique(values)) == {0, 1} and not signed
+
+
+def _check_is_no_label(table: Table, column: int) -> None:
+    if _zeros_and_ones(table, column):
+        raise InputError(
+            f"{table.origin}: column {table.label(column)} holds only 0 and 1, or no and yes. "
+            f"Give --label {table.key(column)} if 0 means that a pair is not linked, "
+            f"or --label {NO_COLUMN} if every row is a link."
+        )

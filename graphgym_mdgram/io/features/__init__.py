@@ -1,0 +1,1 @@
+"""From a node table to features."""

@@ -1,0 +1,1 @@
+"""Each file format to a table, a matrix or a network."""

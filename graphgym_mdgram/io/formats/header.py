@@ -1,0 +1,281 @@
+"""Deciding whether a table starts with a header, and with a title above that."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from graphgym_mdgram.io.cells.ids import NO_IDS, as_text
+from graphgym_mdgram.io.cells.names import Pairing, is_id_name, is_node_name, pairing
+from graphgym_mdgram.io.cells.numbers import MISSING, all_numbers, is_number
+from graphgym_mdgram.io.formats.delimited import COMMENTS_SKIPPED, misfit_error, split_fields
+from graphgym_mdgram.io.options import TableOptions
+from graphgym_mdgram.io.table import Table
+
+_TITLE_ROWS = 10
+_NAMES_SEEN = 30
+"""Conventional names are sought among this many columns."""
+_MIN_COUNTED_ROWS = 10
+"""In a shorter table, a first row that equals the table's size does so by chance."""
+_MIN_NUMBERED_WIDTH = 5
+"""A first row 0, 1, 2, ... this long is no edge."""
+
+
+def settle_header(
+    table: Table,
+    options: TableOptions,
+    num_ids: int,
+    known: pd.Index = NO_IDS,
+    expected: Sequence[str] = (),
+) -> Table:
+    """The table with its names, less its header and whatever stands above that.
+
+    Args:
+        num_ids: How many columns hold node ids: 2 for edges, 1 for a node table.
+        known: Node ids from another table.
+        expected: The names that the id columns had in another table.
+    """
+    if table.names is not None:
+        return table
+    given = [str(name) for name in options.id_columns if not str(name).isdecimal()]
+    given += [str(name) for name in options.feature_columns if not str(name).isdecimal()]
+    numbered = [table.find(name) for name in options.id_columns if str(name).isdecimal()]
+    columns = numbered if len(numbered) == num_ids else list(range(min(num_ids, table.width)))
+    top = _Top(table, options, columns, given, as_text(known), expected)
+    place, names = top.header()
+    first = place + (names is not None and top.holds(place, names))
+    body = replace(table, frame=table.frame.iloc[first:], names=names or [], above=())
+    titles = [(table.frame.index[row], table.row(row)) for row in range(place)]
+    for line, fields in [*table.above, *titles]:
+        if names is not None and fields == names[1:]:  # the header itself
+            continue
+        if names is None and not _is_title(body, fields):
+            raise misfit_error(table, line, table.delimiter.join(fields))
+        body = body.skipping("title lines skipped", 1)
+    if names is not None and first > place:
+        body = body.without(_repeats(body.frame, table.row(place)), "repeated headers skipped")
+    elif names is not None and names == top.commented():
+        body = body.skipping(COMMENTS_SKIPPED, -1)
+    return body if names is not None or num_ids == 1 else _without_counts(body, options)
+
+
+@dataclass(frozen=True)
+class _Top:
+    """The evidence about a table's first rows. ``columns`` are taken to hold its ids."""
+
+    table: Table
+    options: TableOptions
+    columns: list[int]
+    given: list[str]
+    known: pd.Index
+    expected: Sequence[str]
+
+    def header(self) -> tuple[int, list[str] | None]:
+        """The place of the first row that is no title, and the names, if there are any."""
+        table, wanted = self.table, self.options.header
+        rows = [table.row(place) for place in range(min(_TITLE_ROWS, len(table.frame)))]
+        first = next((place for place, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+        if any(rows[place][0] and self._recurring(place) for place in range(first)):
+            first = 0
+        if wanted is False:
+            return first, None
+        for place, row in enumerate(rows):
+            named = self._names_ids(_unmarked(row))
+            if named and self._is_no_edge(place):
+                return place, _unmarked(row)
+            if place >= first and (named or any(map(is_number, row)) or self._recurring(place)):
+                break
+        for names in (self._short_header(), self.commented()):
+            if names and (wanted or not names[0] or self._names_ids(names)):
+                return first, names
+        if wanted:
+            self._check_is_no_edge(first)
+        is_header = wanted or self.given or self._stands_out(first)
+        return first, _unmarked(rows[first]) if is_header else None
+
+    def holds(self, place: int, names: list[str]) -> bool:
+        return _unmarked(self.table.row(place)) == names
+
+    def commented(self) -> list[str] | None:
+        """The last comment above the table, if it has a field for each column."""
+        for comment in self.table.comments[-1:]:
+            for delimiter in (self.table.delimiter, " "):
+                fields = split_fields(comment.lstrip("#% \t"), delimiter)
+                if len(fields) == self.table.width and all(fields):
+                    return fields
+        return None
+
+    def _short_header(self) -> list[str] | None:
+        """R gives the column of row names no field in the header."""
+        for _, fields in self.table.above[-1:]:
+            if len(fields) == self.table.width - 1 >= 2 and self.table.frame[0].is_unique:
+                named = pairing(*fields[:2]) is not Pairing.UNKNOWN and not is_number(fields[0])
+                if named or is_id_name(fields[0]) or fields == list(self.table.frame[0]):
+                    return ["", *fields]
+        return None
+
+    def _recurring(self, place: int) -> int:
+        """How many of a row's ids are nodes elsewhere."""
+        frame, row = self.table.frame, self.table.row(place)
+        cells = [row[column] for column in self.columns if row[column]]
+        body = frame.iloc[place + 1 :] if len(self.columns) == 2 else frame.iloc[:0]
+        others = ~_repeats(body, row)  # joined files repeat their header
+        return sum(
+            bool((self.known == cell).any())
+            or any(
+                ((body[column] == cell).to_numpy(bool) & others).any() for column in self.columns
+            )
+            for cell in cells
+        )
+
+    def _names_ids(self, row: list[str]) -> bool:
+        """Whether the row has the names that the user gave, or conventional ones."""
+        cells = {cell.lower() for cell in row}
+        if self.given:
+            return {name.lower() for name in self.given} <= cells
+        if (
+            self.expected
+            and all(self.expected)
+            and {name.lower() for name in self.expected} <= cells
+        ):
+            return True
+        if len(self.columns) == 1:
+            named = is_node_name(row[self.columns[0]]) or any(map(is_id_name, row[:_NAMES_SEEN]))
+            return named and (sum(map(bool, row)) > 1 or len(row) == 1)
+        words = [cell for cell in row[:_NAMES_SEEN] if cell[:1].isalpha()]
+        return any(
+            one != other and {pairing(one, other), pairing(other, one)} & _ROLES
+            for one, other in combinations(words, 2)
+        ) or (
+            all(row[column][:1].isalpha() for column in self.columns)
+            and pairing(*(row[column] for column in self.columns)) is not Pairing.UNKNOWN
+        )
+
+    def _is_no_edge(self, place: int) -> bool:
+        """Whether a row of conventional names is not just two ids that look like them."""
+        if self.given:
+            return True
+        names = [_unmarked(self.table.row(place))[column] for column in self.columns]
+        if not all(map(is_node_name, names)):
+            last = place == len(self.table.frame) - 1 > 0
+            return not (last or self._recurring(place) or self._resembles_rows(place))
+        if self._recurring(place) == 2 and not self.options.header:
+            raise self._question(place)
+        return len(names) == 2 or not self._recurring(place)
+
+    def _shapes(self, place: int, column: int) -> set[str]:
+        body = replace(self.table, frame=self.table.frame.iloc[place + 1 :])
+        return set(map(_shape, body.sample(column)))
+
+    def _resembles_rows(self, place: int) -> bool:
+        row = self.table.row(place)
+        return all(_shape(row[column]) in self._shapes(place, column) for column in self.columns)
+
+    def _stands_out(self, place: int) -> bool:
+        """Whether a row of unfamiliar words is a header. Refuses to guess without evidence."""
+        table, row = self.table, self.table.row(place)
+        body = replace(table, frame=table.frame.iloc[place + 1 :])
+        ids = [row[column] for column in self.columns]
+        if not row[0] and table.width > len(ids):  # pandas leaves its index unnamed
+            return True
+        if _counts_from(row, 0):  # and numbers the columns that have no names
+            return table.width >= _MIN_NUMBERED_WIDTH or not any(map(is_number, body.sample(0)))
+        if any(all_numbers(body, column) and _is_word(row[column]) for column in self.columns):
+            return True
+        if self._recurring(place) or any(map(is_number, ids)):
+            return False
+        seen = range(min(table.width, _NAMES_SEEN))
+        if any(_is_word(row[column]) and all_numbers(body, column) for column in seen):
+            return True
+        if any(map(is_number, row)) or self._resembles_rows(place):
+            return False
+        patterned = all(len(self._shapes(place, column)) == 1 for column in self.columns)
+        if not all(ids) or (patterned and len(body.frame) >= _TITLE_ROWS):
+            return True
+        raise self._question(place)
+
+    def _check_is_no_edge(self, place: int) -> None:
+        """``--header`` on a table without one would lose an edge."""
+        row = self.table.row(place)
+        if len(self.columns) == 1 or _states_size(self.table, place):
+            return
+        if self.table.comments:
+            is_edge = self._recurring(place) > 0 or all(map(is_number, row))
+        else:
+            numbering = _counts_from(row, 0) or _counts_from(row, 1)
+            is_edge = all(is_number(row[column]) for column in self.columns) and not numbering
+        if is_edge:
+            raise self.table.error(
+                self.table.frame.index[place],
+                f"'{', '.join(row)[:60]}' is an edge, not a header. "
+                f"Leave out --{self.options.prefix}header.",
+            )
+
+    def _question(self, place: int) -> Exception:
+        return _header_question(self.table, place, self.options, "a header")
+
+
+_ROLES = {Pairing.ENDS, Pairing.ARROW, Pairing.TWO_THINGS}
+
+
+def _header_question(table: Table, place: int, options: TableOptions, what: str) -> Exception:
+    return table.error(
+        table.frame.index[place],
+        f"cannot tell whether '{', '.join(table.row(place))[:60]}' is {what} or data. "
+        f"Give --{options.prefix}header or --no-{options.prefix}header.",
+    )
+
+
+def _unmarked(row: list[str]) -> list[str]:
+    return [row[0].lstrip("#% ") or row[0], *row[1:]]
+
+
+def _shape(cell: str) -> str:
+    """``n17`` and ``n4`` have one shape, and so have all single letters."""
+    return "a" if len(cell) == 1 and cell.isalpha() else re.sub(r"\d+", "0", cell)
+
+
+def _is_word(cell: str) -> bool:
+    has_letters = re.search(r"[^\W\d]{2}|^[^\W\d]", cell) is not None
+    return has_letters and not is_number(cell) and cell.lower() not in MISSING
+
+
+def _counts_from(row: list[str], start: int) -> bool:
+    return row == [str(number) for number in range(start, start + len(row))]
+
+
+def _repeats(frame: pd.DataFrame, row: list[str]) -> np.ndarray:
+    same = (frame[0] == row[0]).to_numpy(bool, copy=True)
+    if same.any():
+        same[same] = (frame[same] == row).all(axis=1)
+    return same
+
+
+def _is_title(body: Table, fields: list[str]) -> bool:
+    """Without a header, only words above numbers are a title, or the table's size."""
+    if is_number(fields[0].split(" ")[0]):
+        return len(fields) > 1 and fields[-1] == str(len(body.frame)) and len(body.frame) > 3
+    return all_numbers(body, 0)
+
+
+def _states_size(table: Table, place: int) -> bool:
+    """Whether a row could be the numbers of nodes and of the edges below it."""
+    row, body = table.row(place), table.frame.iloc[place + 1 :]
+    if row[-1] != str(len(body)) or not all(map(str.isdecimal, row)) or len(row) > 3:
+        return False
+    count = pd.concat([body[0], body[1]]).nunique()
+    return len(body) >= _MIN_COUNTED_ROWS and count <= sum(map(int, row[:-1]))
+
+
+def _without_counts(table: Table, options: TableOptions) -> Table:
+    if options.header is False or table.width < 2 or table.frame.empty:
+        return table
+    if not _states_size(table, 0):
+        return table
+    row = table.row(0)
+    if table.width > 2 or int(row[1]) <= int(row[0]):  # an edge could be spelled so too
+        raise _header_question(table, 0, options, "the numbers of nodes and edges")
+    return table.without(np.arange(len(table.frame)) == 0, "lines of counts skipped")
