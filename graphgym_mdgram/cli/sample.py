@@ -42,7 +42,8 @@ def _read(args: Namespace, scratch: Path) -> tuple[LargeGraph, np.ndarray | None
     if Path(args.source).is_file():
         named = read_graph(Path(args.source), args)
         x = None if named.graph.x is None else named.graph.x.numpy()
-        return LargeGraph(len(named.ids), named.graph.edges.numpy(), x), named.ids.to_numpy()
+        edges = named.graph.undirected().edges.numpy()
+        return LargeGraph(len(named.ids), edges, x), named.ids.to_numpy()
     if args.features:
         raise InputError(f"--features goes with an edge file, and there is no file {args.source}.")
     if args.source.startswith(("ogbn-", "ogbl-")):

@@ -100,8 +100,6 @@ class Evidence:
         return count_pairs(self.links.pairs[:, ~self.links.mirrors()])[1] >= _EVIDENCE
 
     def _question(self, finding: str, options: str) -> InputError:
-        columns = self.rows.columns
-        return InputError(
-            f"{self.edges.table.origin}: columns {columns.source or 1!r} and {columns.target or 2!r} "
-            f"{finding}. Give {options}."
-        )
+        origin, columns = self.edges.table.origin, self.rows.columns
+        ends = f"{columns.source or 1!r} and {columns.target or 2!r}"
+        return InputError(f"{origin}: columns {ends} {finding}. Give {options}.")

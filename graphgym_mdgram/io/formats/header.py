@@ -183,8 +183,8 @@ class _Top:
             return True
         if _counts_from(row, 0):  # and numbers the columns that have no names
             return table.width >= _MIN_NUMBERED_WIDTH or not any(map(is_number, body.sample(0)))
-        if any(all_numbers(body, column) and _is_word(row[column]) for column in self.columns):
-            return True
+        if len(body.frame) == table.width - 1 > 2 and row[1:] == list(body.frame[0]):
+            return True  # a matrix's labels
         if self._recurring(place) or any(map(is_number, ids)):
             return False
         seen = range(min(table.width, _NAMES_SEEN))

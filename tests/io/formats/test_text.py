@@ -95,6 +95,7 @@ def test_the_header_option_is_refused_where_the_first_row_is_an_edge(file, text)
         ("u,v\nv,w\n", 2),
         ("a,b\nc,d\ne,f\n", 3),
         ("node1,node2\nnode3,node4\n", 2),
+        ("hub,1\n1,2\n2,3\n", 3),
         ("u,v\nann,bob\n", 1),
         ("0,1\nann,bob\nbob,cy\n", 2),
         ("0,1\n5,6\n", 2),
