@@ -42,3 +42,13 @@ def test_a_random_matching_is_not_called_perfect(evaluate):
     source, target = np.random.default_rng(0).permutation(600).reshape(2, -1)
     text = evaluate({"source": source, "target": target}, "--kind", "undirected")
     assert "too sparse to tell" in text and "100" not in text
+
+
+@pytest.mark.parametrize("kind", ["directed", "two-sided"])
+def test_times_and_labels_are_used_on_other_kinds_of_graph(evaluate, kind):
+    table, rng = edges(), np.random.default_rng(0)
+    count = len(table["source"])
+    table |= {"timestamp": rng.permutation(count), "label": (rng.random(count) < 0.8).astype(int)}
+    found = evaluate(table, "--kind", kind, "--json")
+    assert (found["kind"], found["split"]) == (kind, "time") and found["hidden_non_links"] > 0
+    assert found["lists"]["model"]["ndcg"] > found["lists"]["recent_activity"]["ndcg"]
