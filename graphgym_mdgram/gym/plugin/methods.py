@@ -10,6 +10,7 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import cfg
 
 from graphgym_mdgram.gym.plugin.config import overridden, read, stated
+from graphgym_mdgram.gym.plugin.graph_bert import unread_with_graph_bert
 from graphgym_mdgram.gym.plugin.parts import registered_parts
 from graphgym_mdgram.methods.base import Method
 from graphgym_mdgram.methods.registry import METHODS
@@ -60,7 +61,7 @@ def unused_groups() -> tuple[str, ...]:
     if cfg.model.type not in METHODS:  # our encoder and gated layer take their widths from MD-Gram
         unused.remove("mdgram")
         unused += [f"mdgram.{name}" for name in cfg.mdgram if name not in _LENT_BY_MDGRAM]
-    return tuple(unused)
+    return (*unused, *unread_with_graph_bert())
 
 
 def effective_config() -> dict[str, Any]:

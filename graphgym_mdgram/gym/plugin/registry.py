@@ -6,7 +6,7 @@ from torch_geometric.graphgym.config import cfg
 from torch_geometric.graphgym.register import register_config, register_network
 
 from graphgym_mdgram.datasets.domains import DomainSettings
-from graphgym_mdgram.gym.plugin import heads, loader, loops, parts, tu_loader  # noqa: F401  (they register on import)
+from graphgym_mdgram.gym.plugin import graph_bert, heads, loader, loops, parts, tu_loader  # noqa: F401  (they register on import)
 from graphgym_mdgram.gym.plugin.any_network import AnyNetworkSettings
 from graphgym_mdgram.gym.plugin.config import register_group, set_train_keys
 from graphgym_mdgram.gym.plugin.layers import LayerSettings
