@@ -32,9 +32,7 @@ class Infomax(Maml):
     method: DGI
 
     def __init__(self, method: DGI, sources: Sequence[Source]) -> None:
-        from torch_geometric.nn import (
-            DeepGraphInfomax,  # slow to import, and only training needs it
-        )
+        from torch_geometric.nn import DeepGraphInfomax  # slow to import; only training needs it
 
         super().__init__(method, sources)
         # The batched encoder runs outside; PyG supplies the discriminator and the loss.
@@ -42,7 +40,8 @@ class Infomax(Maml):
         self.infomax.to(self.graphs[0].device)
 
     def query_loss(self, x: Tensor, sampler: EpisodeSampler) -> tuple[Tensor, Tensor]:
-        network, batch = self.method.network, sampler.batch
+        network = self.method.network
+        batch = sampler.batch
 
         def codes(features: Tensor) -> list[Tensor]:
             context = network.context(features, batch)

@@ -103,17 +103,22 @@ class MDGram(GradientMethod[MDGramSettings]):
         return sample_clouds(embeddings, graphs, len(self.centre_nodes), len(self.centre_edges))
 
     def critics(self, clouds: Clouds) -> Critics:
-        s = self.settings
+        settings = self.settings
         return Critics(
-            clouds, s.critic_width, s.critic_layers, s.critic_clip, s.critic_lr, s.critic_bfloat16
+            clouds,
+            width=settings.critic_width,
+            layers=settings.critic_layers,
+            clip=settings.critic_clip,
+            learning_rate=settings.critic_lr,
+            bfloat16=settings.critic_bfloat16,
         )
 
     def move_centre(self, clouds: Clouds) -> None:
         """Eq. 6, for the node vectors and for the edge vectors."""
-        s = self.settings
-        solver = s.barycenter_reg, s.barycenter_steps, s.sinkhorn_steps
+        settings = self.settings
+        solver = settings.barycenter_reg, settings.barycenter_steps, settings.sinkhorn_steps
         self.centre_nodes.copy_(barycenter(clouds.nodes, self.centre_nodes, *solver))
-        if s.edge_vectors:
+        if settings.edge_vectors:
             self.centre_edges.copy_(barycenter(clouds.edges, self.centre_edges, *solver))
 
     def align(self, inputs: Inputs, graphs: Sequence[Graph]) -> None:

@@ -1,7 +1,6 @@
 """MVG-Meta (Hassani 2022), from its published description: three views merged by attention."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,6 +26,10 @@ from graphgym_mdgram.nn.prototypes import (
 from graphgym_mdgram.settings import option, redefault
 
 _GIN_VIEWS = ("features", "degrees")
+_LONGEST_PERIOD = 1000
+"""Of the sinusoids that encode a degree, in units of 2 pi."""
+_MAX_DENSE_NODES = 200
+"""Up to this size a dense eigensolver is used."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ class MVGMetaSettings(PretrainSettings):
 
 
 def degree_code(degrees: Tensor, waves: int) -> Tensor:
-    angles = degrees[:, None] / 1000 ** (torch.arange(waves, device=degrees.device) / waves)
+    periods = _LONGEST_PERIOD ** (torch.arange(waves, device=degrees.device) / waves)
+    angles = degrees[:, None] / periods
     return torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
@@ -55,7 +59,7 @@ def diffusion_spectrum(graph: Graph, count: int, restart: float) -> Tensor:
     adjacency = adjacency[inside][:, inside]
     scale = sp.diags_array(np.maximum(adjacency.sum(1), 1) ** -0.5)
     matrix = scale @ adjacency @ scale
-    if len(inside) <= max(200, count + 1):
+    if len(inside) <= max(_MAX_DENSE_NODES, count + 1):
         values = np.linalg.eigvalsh(matrix.toarray())
     else:
         start = np.random.default_rng(0).random(len(inside))
@@ -64,43 +68,51 @@ def diffusion_spectrum(graph: Graph, count: int, restart: float) -> Tensor:
     return F.pad(torch.from_numpy(leading).float(), (0, count - len(leading))).to(graph.device)
 
 
+def _structural_views(batch: GraphBatch, settings: MVGMetaSettings) -> tuple[Tensor, Tensor]:
+    """The codes of the degrees ``[T, N, C]``, and the spectra ``[T, 1, eigenvalues]``."""
+    graphs = batch.graphs
+    degrees = [degree_code(graph.degrees(), settings.degree_waves) for graph in graphs]
+    spectra = [diffusion_spectrum(g, settings.eigenvalues, settings.restart) for g in graphs]
+    return batch.pad(degrees), torch.stack(spectra)[:, None]
+
+
 class MultiViewNetwork(PrototypeNetwork):
     """Two-layer GINs on the features and on the degrees, and an MLP on the spectrum."""
 
     def __init__(self, parts: Parts, settings: MVGMetaSettings) -> None:
         super().__init__(parts)
-        self.settings, hidden, latent = settings, parts.hidden, settings.latent
+        self.settings = settings
+        hidden = parts.hidden
+        latent = settings.latent
         for view, width in zip(_GIN_VIEWS, (settings.dim, 2 * settings.degree_waves), strict=True):
             shapes = (width, hidden), (hidden, hidden), (hidden, hidden), (hidden, latent)
             self.add_module(view, nn.ModuleList(nn.Linear(*shape) for shape in shapes))
         shapes_of_mlp = (settings.eigenvalues, hidden), (hidden, latent)
         self.spectrum = nn.ModuleList(nn.Linear(*shape) for shape in shapes_of_mlp)
-        self.attention, self.pair = nn.Linear(latent, 1), nn.Linear(2 * latent, latent)
-        self._structure: WeakKeyDictionary[GraphBatch, list[Tensor]] = WeakKeyDictionary()
+        self.attention = nn.Linear(latent, 1)
+        self.pair = nn.Linear(2 * latent, latent)
 
     def context(self, x: Tensor, batch: GraphBatch) -> Views:
-        if batch not in self._structure:
-            s, graphs = self.settings, batch.graphs
-            degrees = batch.pad([degree_code(graph.degrees(), s.degree_waves) for graph in graphs])
-            spectra = [diffusion_spectrum(graph, s.eigenvalues, s.restart) for graph in graphs]
-            self._structure[batch] = [degrees, torch.stack(spectra)[:, None]]
-        return Views(batch, [x, *self._structure[batch]])
+        return Views(batch, [x, *batch.memo(_structural_views, self.settings)])
 
     def nodes(self, weights: Weights, context: Views) -> list[Tensor]:
+        *gin_inputs, eigenvalues = context.inputs
         values: list[Tensor] = []
-        for view, x in zip(_GIN_VIEWS, context.inputs, strict=False):
-            first = _gin(weights, view)[0]
+        for view, x in zip(_GIN_VIEWS, gin_inputs, strict=True):
+            first, _ = _gin(weights, view)
             values += two_hops(linear(weights, f"{view}.0", x), first, context.batch)
-        spectrum = linear(weights, "spectrum.0", context.inputs[-1]).relu()
+        spectrum = linear(weights, "spectrum.0", eigenvalues).relu()
         return [*values, linear(weights, "spectrum.1", spectrum)]
 
     def ends(self, weights: Weights, nodes: list[Tensor], pairs: Tensor, linked: Tensor) -> Tensor:
+        *of_gins, spectrum = nodes
         count = len(TwoHops._fields)
+        by_view = TwoHops(*of_gins[:count]), TwoHops(*of_gins[count:])
         views = [
-            at_pairs(TwoHops(*nodes[i * count :][:count]), pairs, linked, *_gin(weights, view))
-            for i, view in enumerate(_GIN_VIEWS)
+            at_pairs(own, pairs, linked, *_gin(weights, view))
+            for view, own in zip(_GIN_VIEWS, by_view, strict=True)
         ]
-        stacked = torch.stack([*views, nodes[-1].expand_as(views[0])])
+        stacked = torch.stack([*views, spectrum.expand_as(views[0])])
         return (linear(weights, "attention", stacked.tanh()).softmax(0) * stacked).sum(0)
 
 

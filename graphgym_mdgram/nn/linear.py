@@ -34,9 +34,10 @@ class _Affine(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        needs = ctx.needs_input_grad
-        to_weight = _Gram.apply(ctx.saved_tensors[0], grad) if needs[2] else None
-        return None, grad, to_weight, grad.sum(1, keepdim=True) if needs[3] else None
+        *_, weight_needs, bias_needs = ctx.needs_input_grad
+        to_weight = _Gram.apply(*ctx.saved_tensors, grad) if weight_needs else None
+        to_bias = grad.sum(1, keepdim=True) if bias_needs else None
+        return None, grad, to_weight, to_bias
 
 
 class _Gram(torch.autograd.Function):
@@ -47,10 +48,12 @@ class _Gram(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (x, y), needs = ctx.saved_tensors, ctx.needs_input_grad
-        return affine(y, grad.mT) if needs[0] else None, affine(x, grad) if needs[1] else None
+        x, y = ctx.saved_tensors
+        x_needs, y_needs = ctx.needs_input_grad
+        return affine(y, grad.mT) if x_needs else None, affine(x, grad) if y_needs else None
 
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``x [T, N, A] @ weight [T, A, B] + bias [T, 1, B]``."""
+    # A tensor inside a list is hidden from autograd, so each node has only its own gradients.
     return _Affine.apply([x], _ToInput.apply(x, [weight]), weight, bias)

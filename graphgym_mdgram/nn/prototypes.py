@@ -10,6 +10,8 @@ from graphgym_mdgram.nn.backbone import Weights, task_weights
 from graphgym_mdgram.nn.batch import GraphBatch, gather
 from graphgym_mdgram.nn.link import Examples, LinkNetwork
 
+PAIRS_AT_ONCE = 2**13
+
 
 class Views(NamedTuple):
     batch: GraphBatch
@@ -40,7 +42,8 @@ Update = Callable[[Tensor, Tensor], Tensor]
 
 
 def two_hops(message: Tensor, first: Update, batch: GraphBatch) -> TwoHops:
-    size, total = batch.closed_sum(torch.ones_like(message[..., :1])), batch.closed_sum(message)
+    size = batch.closed_sum(torch.ones_like(message[..., :1]))
+    total = batch.closed_sum(message)
     hidden = first(total, size)
     return TwoHops(size, message, total, hidden, batch.closed_sum(hidden))
 
@@ -95,8 +98,12 @@ class PrototypeNetwork(LinkNetwork[Views]):
 
         def predict(task: int, pairs: Tensor) -> Tensor:
             one = slice(task, task + 1)
-            own = {name: weight[one] for name, weight in weights.items()}, [n[one] for n in nodes]
-            blocks = (self._unseen(*own, block[:, None]) for block in pairs.split(2**13, dim=1))
+            own_weights = {name: weight[one] for name, weight in weights.items()}
+            own_nodes = [values[one] for values in nodes]
+            blocks = (
+                self._unseen(own_weights, own_nodes, block[:, None])
+                for block in pairs.split(PAIRS_AT_ONCE, dim=1)
+            )
             return torch.cat([prototype_logits(block, known[one])[0] for block in blocks])
 
         return predict

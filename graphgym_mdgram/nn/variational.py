@@ -58,7 +58,8 @@ class _DrawGradient(torch.autograd.Function):
     def backward(ctx: Any, along: Tensor) -> tuple[Tensor | None, ...]:
         h, to_z, weight, spread, excess = ctx.saved_tensors
         along_mu, along_log_std = along.chunk(2, dim=-1)
-        curvature, to_weight = to_z * spread, None
+        curvature = to_z * spread
+        to_weight = None
         grad = torch.zeros_like(h) if weight is None else along * weight
         if weight is not None:
             curvature.addcmul_(weight, excess, value=2).add_(weight)

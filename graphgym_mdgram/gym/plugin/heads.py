@@ -19,17 +19,27 @@ STAGE = "mdgram_stack"
 class KeepingStage(GNNStackStage):
     """GraphGym's ``stack``, which also leaves ``batch.layer_outputs [L, N, C]``."""
 
+    def __init__(self, dim_in: int, dim_out: int, num_layers: int) -> None:
+        super().__init__(dim_in, dim_out, num_layers)
+        self.drop_edge = cfg.gnn_layer.drop_edge
+        self.drop_per_layer = cfg.gnn_layer.drop_edge_mode == "per_layer"
+        self.normalises = cfg.gnn.l2norm
+
     def forward(self, batch: Data) -> Data:
-        whole, outputs, share = batch.edge_index, list[Tensor](), cfg.gnn_layer.drop_edge
-        dropping = self.training and share > 0
+        whole = batch.edge_index
+        dropping = self.training and self.drop_edge > 0
         undirected = dropping and is_undirected(whole)
-        for layer in self.children():
-            if dropping and (not outputs or cfg.gnn_layer.drop_edge_mode == "per_layer"):
-                batch.edge_index = dropout_edge(whole, share, force_undirected=undirected)[0]
+        outputs = []
+        for depth, layer in enumerate(self.children()):
+            if dropping and (depth == 0 or self.drop_per_layer):
+                kept, _ = dropout_edge(whole, self.drop_edge, force_undirected=undirected)
+                batch.edge_index = kept
             batch = layer(batch)
             outputs.append(batch.x)
-        batch.edge_index, batch.layer_outputs = whole, torch.stack(outputs)
-        batch.x = F.normalize(batch.x) if cfg.gnn.l2norm else batch.x
+        batch.edge_index = whole
+        batch.layer_outputs = torch.stack(outputs)
+        if self.normalises:
+            batch.x = F.normalize(batch.x)
         return batch
 
 
