@@ -11,6 +11,7 @@ from matplotlib.ticker import NullLocator
 
 from graphgym_mdgram.report.metrics import main_title, updates_of
 from graphgym_mdgram.report.panels import COLOURS, Look, Plot, finish, looks, panels, whole_ticks
+from graphgym_mdgram.report.plain_sweeps import plain_sweeps
 from graphgym_mdgram.report.run import Run, Setting
 from graphgym_mdgram.report.runs import by_known, grouped
 from graphgym_mdgram.report.scores import SPREAD
@@ -39,6 +40,7 @@ def plots(runs: list[Run]) -> Iterator[Plot]:
             yield plot._replace(name=plot.name + part.suffix, title=plot.title + part.ending)
     if sweeps := _find_sweeps(fullest(done)):
         yield _sweeps(sweeps)
+    yield from plain_sweeps(runs)
     for run in done:
         for details in run.details.values():
             if "alignment" in details:

@@ -1,5 +1,6 @@
 """Dropout, the decoder, the gating and the node encoder, as the config selects them."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -14,6 +15,8 @@ from graphgym_mdgram.gym.plugin.experiment import changed_keys
 from graphgym_mdgram.gym.plugin.methods import build_method, model_config
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.io.model_file import SavedModel, read_model, write_model
+from graphgym_mdgram.nn.decoders import DECODERS
+from graphgym_mdgram.nn.gating import GATINGS
 from graphgym_mdgram.results.manifest import read_manifest
 from tests.helpers import ROOT, keys, small_graph, source_of
 
@@ -68,6 +71,22 @@ def test_every_vgae_takes_dropout_and_the_decoder(kind):
 def test_an_unknown_part_is_refused(key):
     with pytest.raises(InputError, match=f"Unknown {key} 'other'"):
         method_of({key: "other"})
+
+
+def test_the_documented_decoder_and_gating_take_effect():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/layers.md").read_text("utf-8"), re.S
+    )
+    exec(example, {})
+    try:
+        assert not torch.allclose(
+            scores(method_of({"gnn_layer.gating": "scale_only"})), scores(method_of({})), atol=1e-3
+        )
+        method = method_of({"model.edge_decoding": "distmult", "mdgram.inner_steps": 1})
+        method.meta_learner([source_of(GRAPH)]).backward()
+        assert method.network.decoder.weight.grad.all()
+    finally:
+        del DECODERS["distmult"], GATINGS["scale_only"]
 
 
 def test_a_saved_model_records_its_parts(tmp_path):
