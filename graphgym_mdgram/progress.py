@@ -19,7 +19,7 @@ def silent(items: Sequence[T], phase: str) -> Iterable[T]:
 
 def on_terminal(items: Sequence[T], phase: str) -> Iterable[T]:
     """A bar on standard error that leaves no trace. A log or a pipe gets nothing."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if len(items) < 2 or sys.stderr is None or not sys.stderr.isatty():
         return items
     from tqdm import tqdm
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from graphgym_mdgram.errors import exit_on_error
 from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
 
-COMMANDS = ("inspect", "predict", "evaluate", "sample", "report")
+COMMANDS = ("inspect", "predict", "fit", "evaluate", "sample", "report")
 _WITH_PLUGINS = ("predict", "fit", "evaluate", "report")
 # Installed plugins may be slow to import, so they load only for files that they can have made.
 _FILES_OF_PLUGINS = ("model", "fitted", "results")

@@ -35,8 +35,14 @@ class GraphModel(Protocol):
     """All pairs and nodes are on the graph's device."""
 
     @property
+    def fitted(self) -> "Fitted | Adapted": ...
+
+    @property
     def breadth(self) -> int:
         """How many times the usual number of candidates its lists need."""
+
+    def covered(self, pairs: Tensor) -> Tensor:
+        """The pairs as ``fitted`` numbers them."""
 
     def log_odds(self, pairs: Tensor) -> Tensor:
         """Of ``pairs [2, P]`` that the graph can have, and that are not known."""
@@ -52,6 +58,9 @@ class SelfProposing:
 
     def __init__(self, fitted: Fitted) -> None:
         self.fitted = fitted
+
+    def covered(self, pairs: Tensor) -> Tensor:
+        return pairs
 
     def log_odds(self, pairs: Tensor) -> Tensor:
         return self.fitted.log_odds(pairs)
@@ -101,7 +110,6 @@ class Assisted:
         self.shift = graph.num_nodes if graph.kind is Kind.DIRECTED else 0
 
     def covered(self, pairs: Tensor) -> Tensor:
-        """The pairs as :func:`without_direction` numbers them."""
         return torch.stack([pairs[0], pairs[1] + self.shift])
 
     def log_odds(self, pairs: Tensor) -> Tensor:

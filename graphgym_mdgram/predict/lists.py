@@ -14,12 +14,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.predict.padded import gaps_last
 from graphgym_mdgram.predict.scoring import Scoring
 from graphgym_mdgram.progress import silent
 from graphgym_mdgram.settings import check_limits
 from graphgym_mdgram.signals.base import NOBODY
 from graphgym_mdgram.signals.candidates import are_new, candidates_per_node, merge
 
+USUAL_LENGTH = 10
 MAX_ROWS = 20_000_000
 MAX_SCORED_PAIRS = 10**9
 LONGEST_PROPOSED = 100
@@ -29,7 +31,6 @@ _FEW_PAIRS = 2**18  # of a graph that has all of them scored
 _FEW_CHOSEN_PAIRS = 2**22  # the same among chosen targets, which the proposals may miss
 _BLOCK_PAIRS = 2**24  # whose keys are held at once
 _MERGED_SOURCES = 2048
-_USUAL_LENGTH = 10
 
 
 class Links(NamedTuple):
@@ -59,12 +60,24 @@ def check_top(k: int, num_sources: int, num_targets: int) -> int:
     k = min(k, num_targets)
     if k * num_sources > MAX_ROWS:
         raise InputError(f"K times the {num_sources:,} nodes is past the limit of {MAX_ROWS:,}.")
-    if k > LONGEST_PROPOSED and num_sources * num_targets > MAX_SCORED_PAIRS:
-        raise InputError(
-            f"Lists longer than {LONGEST_PROPOSED} score every pair, and the limit is "
-            f"{MAX_SCORED_PAIRS:,} pairs. Ask for shorter lists, or for fewer nodes."
-        )
+    _check_work(k, num_sources * num_targets)
     return k
+
+
+def check_best(count: int, num_sources: int, num_targets: int) -> int:
+    """How long each source's list must be to leave ``count`` links, which may each be in two."""
+    check_limits("N", count, at_least=1, at_most=MAX_ROWS)
+    k = max(USUAL_LENGTH, math.ceil(2 * count / max(num_sources, 1)))
+    _check_work(k, num_sources * num_targets)
+    return k
+
+
+def _check_work(k: int, num_pairs: int) -> None:
+    if k > LONGEST_PROPOSED and num_pairs > MAX_SCORED_PAIRS:
+        raise InputError(
+            f"So many links for each node need every pair scored, and the limit is "
+            f"{MAX_SCORED_PAIRS:,} pairs. Ask for fewer links, or for fewer nodes."
+        )
 
 
 class Search:
@@ -93,14 +106,10 @@ class Search:
 
     def best(self, count: int, sources: Tensor) -> Links:
         """The ``count`` best links from any of ``sources``, each once, best first."""
-        check_limits("N", count, at_least=1, at_most=MAX_ROWS)
         sources = sources.unique()
-        # An unordered pair may be in two lists, so this many for each source leave `count`.
-        k = max(_USUAL_LENGTH, math.ceil(2 * count / max(len(sources), 1)))
-        if k > LONGEST_PROPOSED:
-            check_top(LONGEST_PROPOSED + 1, len(sources), len(self.targets))
+        k = check_best(count, len(sources), len(self.targets))
         best = self._best_of(count, self._nothing(), self._scored(k, sources))
-        if self._scores_every_pair(k):
+        if self._scores_every_pair(k) or len(sources) == 0:
             return best
         # Where most of a source's candidates are among the best, it may have more like them.
         taken = self.space.listed(best.pairs)[0].bincount(minlength=self.space.num_nodes)[sources]
@@ -127,11 +136,9 @@ class Search:
             return
         every_pair = self._scores_every_pair(k)
         width = len(self.targets) if every_pair else self._candidate_count(k)
-        blocks, progress = sources.split(max(1, _BLOCK_PAIRS // width)), self.scoring.progress
-        if len(blocks) > 1 or len(sources) <= _MERGED_SOURCES:
-            inner, outer = silent, progress if len(blocks) > 1 else silent
-        else:
-            inner, outer = progress, silent
+        blocks = sources.split(max(1, _BLOCK_PAIRS // width))
+        progress = self.scoring.progress
+        outer, inner = (progress, silent) if len(blocks) > 1 else (silent, progress)
         for block in outer(blocks, "Ranking"):
             parts = inner(block.split(_MERGED_SOURCES), "Finding candidates")
             targets = torch.cat(
@@ -176,9 +183,7 @@ class Search:
             ordered = have.sort().values
             bounds = (torch.searchsorted(ordered, popular, right=side) for side in (False, True))
             more = self._only_new(sources[short], popular).masked_fill_(torch.ne(*bounds), NOBODY)
-            both = torch.cat([have, more], dim=1)
-            gaps_last = (both == NOBODY).byte().argsort(stable=True)
-            found[short, :wanted] = both.gather(1, gaps_last[:, :wanted])
+            found[short, :wanted] = gaps_last(torch.cat([have, more], dim=1))[:, :wanted]
             start, width = start + width, 2 * width
         return found
 

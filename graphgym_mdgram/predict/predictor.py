@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,18 +15,26 @@ from torch import Tensor
 
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.graph.graph import Graph, to_device
+from graphgym_mdgram.io.extend import extend
 from graphgym_mdgram.io.load import load_graph
-from graphgym_mdgram.io.model_file import read_model, write_model
+from graphgym_mdgram.io.model_file import locate_model, read_model
 from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.io.options import ReadOptions
-from graphgym_mdgram.io.packing import pack, unpack
 from graphgym_mdgram.isolation import isolated
+from graphgym_mdgram.methods.mdgram_plus.fit import Fitted
 from graphgym_mdgram.methods.restore import restore
-from graphgym_mdgram.predict.graph_model import fit_model
-from graphgym_mdgram.predict.lists import Filters, Links, Search
+from graphgym_mdgram.predict.explanation import Explainer
+from graphgym_mdgram.predict.graph_model import SelfProposing, fit_model, model_of
+from graphgym_mdgram.predict.growing import Age, Growth, grow
+from graphgym_mdgram.predict.lists import USUAL_LENGTH, Filters, Links, Search
+from graphgym_mdgram.predict.saving import Saved, read_predictor, write_predictor
 from graphgym_mdgram.predict.scoring import Scoring, chances
 from graphgym_mdgram.progress import Progress, on_terminal, silent
+from graphgym_mdgram.seeding import generator_for
 from graphgym_mdgram.settings import check_limits
+
+if TYPE_CHECKING:
+    from graphgym_mdgram.predict.evaluation_result import Evaluation
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained" / "mdgram_plus.safetensors"
 
@@ -33,15 +43,22 @@ _SLOW_GRAPH = 20_000  # nodes and edges, from which progress is worth showing
 PathLike = str | os.PathLike[str]
 
 
-class _State(NamedTuple):
+@dataclass(frozen=True)
+class _State:
     named: NamedGraph
     scoring: Scoring
+    age: Age
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.named, self.scoring)
 
 
 class LinkPredictor:
     """Predicts the missing links of one graph, which is undirected, directed or two-sided.
 
-    It leaves PyTorch's generator and settings alone, so threads may fit and share predictors.
+    It leaves PyTorch's generator and settings alone. Threads may share one, except while it is in
+    :meth:`fit` or :meth:`add`.
 
     Args:
         model: A ``model.safetensors`` that ``run/main.py`` wrote. The default is the pretrained
@@ -68,7 +85,7 @@ class LinkPredictor:
         self.seed = seed
         self.device = _choose_device(device)
         self.progress = progress
-        self._model = read_model(Path(model or PRETRAINED))
+        self._model = read_model(model_path(model))
         self._restored = restore(self._model)
         self._restored.method.to(self.device)
         self._fitted: _State | None = None
@@ -104,10 +121,36 @@ class LinkPredictor:
             named = load_graph(graph, features, target_features, reading)
         _check_predictable(named.graph)
         self._fitted = None  # a large graph has no room for two fits
-        placed, progress = to_device(named.graph, self.device), self._progress(named.graph)
-        model = fit_model(self._restored, placed, self.updates, self.seed, progress)
-        self._fitted = _State(named, Scoring(placed, model, progress))
+        self._fitted = self._fit(named)
         return self
+
+    @isolated()
+    def add(
+        self, edges: Any, features: Any = None, *, target_features: Any = None, **options: Any
+    ) -> Self:
+        """Take in new edges and new nodes, at a fraction of the cost of a fit.
+
+        Args:
+            edges: In any form that :meth:`fit` takes, or ``None``. Unknown ids are new nodes.
+            features: Rows for new nodes, or to replace those of old ones.
+            options: How to read them, where that differs from the fitted graph.
+        """
+        state = self._state()
+        reading = ReadOptions(**options)
+        named, old_to_new = extend(state.named, edges, features, target_features, reading)
+        _check_predictable(named.graph)
+        model, grown = state.scoring.model, None
+        if isinstance(model, SelfProposing):
+            graph = to_device(named.graph, self.device)
+            growth = Growth(state.scoring.graph, graph, old_to_new.to(self.device))
+            generator = generator_for(self.seed, "add", device=self.device)
+            grown = grow(model.fitted, state.age, growth, generator, self._progress(graph))
+        self._fitted = self._fit(named) if grown is None else self._resume(named, *grown)
+        return self
+
+    @property
+    def is_fitted(self) -> bool:
+        return self._fitted is not None
 
     @property
     def graph(self) -> NamedGraph:
@@ -124,7 +167,7 @@ class LinkPredictor:
 
     @isolated()
     def top_k(
-        self, k: int = 10, nodes: Any = None, among: Any = None, exclude: Any = None
+        self, k: int = USUAL_LENGTH, nodes: Any = None, among: Any = None, exclude: Any = None
     ) -> pd.DataFrame:
         """``source``, ``target`` and ``score`` of each node's ``k`` best new links, best first.
 
@@ -141,6 +184,27 @@ class LinkPredictor:
     ) -> pd.DataFrame:
         """The ``n`` best new links of the whole graph, each once, with :meth:`top_k`'s filters."""
         return self.links(*self.best_numbers(n, *self._locate(nodes, among, exclude)))
+
+    @isolated()
+    def explain(self, pairs: Any, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """``source``, ``target``, ``score`` and a ``reason`` in words for each pair of ids.
+
+        The reason's parts are columns too: ``paths`` has the inner nodes of the most telling
+        short paths, ``shared`` the features that both nodes have, and ``signals`` the kinds of
+        evidence that moved the log odds most, with how far.
+        """
+        numbers = self.graph.locate(pairs, ReadOptions(columns=columns))
+        return self.links(numbers, self.score_numbers(numbers)).join(self.explain_numbers(numbers))
+
+    @isolated()
+    def evaluate(self, hide: float = 0.1, k: int = USUAL_LENGTH) -> "Evaluation":
+        """How good lists of ``k`` are on this graph, beside those of simple rivals.
+
+        A copy is fitted without the share ``hide`` of the edges, so this predictor stays as it is.
+        """
+        from graphgym_mdgram.predict.evaluation import evaluate  # slow to import
+
+        return evaluate(copy(self).fit, self.graph, hide, k, self.seed)
 
     @isolated()
     def score_numbers(self, pairs: Tensor) -> np.ndarray:
@@ -161,6 +225,11 @@ class LinkPredictor:
         """The same for :meth:`best`."""
         return _with_chances(self._search(filters).best(n, self._sources(sources)))
 
+    @isolated()
+    def explain_numbers(self, pairs: Tensor) -> pd.DataFrame:
+        """The columns that :meth:`explain` adds, for positions in ``graph.ids``."""
+        return self._state().explainer.explain(pairs.to(self.device))
+
     def links(self, pairs: Tensor, scores: np.ndarray) -> pd.DataFrame:
         """The table of ids for positions in ``graph.ids``."""
         source, target = (self.graph.ids[end] for end in pairs.numpy())
@@ -168,25 +237,39 @@ class LinkPredictor:
 
     @isolated()
     def save(self, path: PathLike) -> None:
-        """Write the model and, once fitted, the graph with its ids and features."""
-        options: dict[str, Any] = {"updates": self.updates, "seed": self.seed}
-        extras: dict[str, Tensor] = {}
-        if self._fitted:
-            header, extras = pack(self.graph)
-            options |= header
-        write_model(Path(path), replace(self._model, options=options, extras=extras))
+        """Write the model and, once fitted, the fit and the graph with its ids and features."""
+        saved = Saved(self.updates, self.seed)
+        if (state := self._fitted) is not None:
+            fitted = state.scoring.model.fitted
+            fit = (fitted, state.age) if isinstance(fitted, Fitted) else None
+            saved = replace(saved, named=state.named, fit=fit)
+        write_predictor(Path(path), self._model, saved)
 
     @classmethod
     @isolated()
-    def load(cls, path: PathLike, device: str = "auto") -> Self:
-        """Open what :meth:`save` wrote. It repeats the fit, with the same seed."""
-        predictor = cls(path, device=device)
-        options, extras = predictor._model.options, predictor._model.extras
-        predictor.updates = options.get("updates", predictor.updates)
-        predictor.seed = options.get("seed", predictor.seed)
-        if not extras:
+    def load(cls, path: PathLike, device: str = "auto", progress: bool = True) -> Self:
+        """Open what :meth:`save` wrote. Methods other than MD-Gram+ repeat their seeded fit."""
+        predictor = cls(path, device=device, progress=progress)
+        saved = read_predictor(Path(path), predictor._model, predictor.device)
+        predictor._model = replace(predictor._model, options={}, extras={})
+        predictor.updates = saved.updates
+        predictor.seed = saved.seed
+        if saved.named is None:
             return predictor
-        return predictor.fit(unpack(options, extras))
+        if saved.fit is None:
+            return predictor.fit(saved.named)
+        predictor._fitted = predictor._resume(saved.named, *saved.fit)
+        return predictor
+
+    def _fit(self, named: NamedGraph) -> _State:
+        graph, progress = to_device(named.graph, self.device), self._progress(named.graph)
+        model = fit_model(self._restored, graph, self.updates, self.seed, progress)
+        return _State(named, Scoring(graph, model, progress), Age.of(graph))
+
+    def _resume(self, named: NamedGraph, fitted: Fitted, age: Age) -> _State:
+        graph = to_device(named.graph, self.device)
+        model = model_of(self._restored.method, fitted, graph, self.seed)
+        return _State(named, Scoring(graph, model, self._progress(graph)), age)
 
     def _state(self) -> _State:
         if self._fitted is None:
@@ -210,6 +293,10 @@ class LinkPredictor:
 
     def _search(self, filters: Filters | None) -> Search:
         return Search(self._state().scoring, to_device(filters or Filters(), self.device))
+
+
+def model_path(model: PathLike | None) -> Path:
+    return locate_model(Path(model or PRETRAINED))
 
 
 def _choose_device(name: str) -> torch.device:

@@ -13,7 +13,7 @@ from graphgym_mdgram.predict.graph_model import GraphModel
 from graphgym_mdgram.progress import Progress, silent
 
 # Log odds above the first are squeezed, in order, to below the second. That is still under 1 when
-# it is printed with ten digits.
+# it is rounded to ten digits.
 _SQUEEZED = 15.0, 20.0
 _BLOCK_PAIRS = 2**17
 
@@ -60,7 +60,7 @@ class Scoring:
             return torch.zeros_like(keys, dtype=torch.float32)
         distinct, slot = keys.unique(return_inverse=True)
         blocks = distinct.split(_BLOCK_PAIRS)
-        shown = progress(blocks, "Scoring pairs") if len(blocks) > 1 else blocks
+        shown = progress(blocks, "Scoring pairs")
         with torch.no_grad():
             logits = torch.cat([self.model.log_odds(self.space.pairs(own)) for own in shown])
         if not logits.isfinite().all():
