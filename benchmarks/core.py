@@ -74,8 +74,8 @@ def authors() -> None:
 
 
 def backbones() -> None:
-    """A meta-epoch with each batched backbone, as a multiple of the GCN's."""
-    tasks = sources()
+    """A meta-epoch on 15 graphs of 2,000 nodes with each backbone, as a multiple of the GCN's."""
+    tasks = sources(spread=0)
     learner, step = meta_epoch(configured(), tasks)
     gcn = seconds(step, 5)
     plain = seconds(lambda: oracle.backward(learner), 2)
