@@ -1,5 +1,8 @@
 """The largest input that is accepted."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from graphgym_mdgram.errors import InputError
 
 MAX_NODES = 2_000_000
@@ -20,6 +23,15 @@ def check_size(what: object, num_nodes: int, num_edges: int) -> None:
             f"{what} has {num_nodes:,} nodes and {num_edges:,} edges; "
             f"the limits are {MAX_NODES:,} and {MAX_EDGES:,}."
         )
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """An input within the limits may still be too large for this machine."""
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError("The input does not fit in this machine's memory.") from error
 
 
 def check_count(what: object, count: int, limit: int, things: str) -> None:

@@ -22,6 +22,7 @@ from graphgym_mdgram.io.options import DEFAULTS, ReadOptions
 _ID_OPTIONS = ("--id-column", "--target-id-column")
 
 
+@limits.within_memory()
 def load_graph(
     edges: Any, features: Any = None, target_features: Any = None, options: ReadOptions = DEFAULTS
 ) -> NamedGraph:
@@ -60,7 +61,7 @@ def load_graph(
     elif target_features is not None:
         kind, reason = Kind.TWO_SIDED, "each side has a node table"
     else:
-        evidence = Evidence(listed, rows, in_rows, links_of(listed, rows, [in_rows])[0])
+        evidence = Evidence(listed, rows, in_rows)
         kind, reason = evidence.kind(
             lambda: tables.first_describes(rows.source.ids, rows.target.ids)
         )

@@ -17,12 +17,9 @@ from graphgym_mdgram.graph.graph import Events, Graph
 from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io.cells.ids import index_of
 from graphgym_mdgram.io.edges.columns import Columns
-from graphgym_mdgram.io.features.encoders import Categories, Dates, Flag, Numbers, Tags, Vectors
 from graphgym_mdgram.io.features.fitted import NodeFeatures
-from graphgym_mdgram.io.features.text import Text
 from graphgym_mdgram.io.named import NamedGraph
 
-_ENCODERS = {own.reads: own for own in (Numbers, Dates, Flag, Vectors, Categories, Tags, Text)}
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
@@ -94,10 +91,12 @@ def _pack_features(features: NodeFeatures) -> dict[str, Tensor]:
 
 
 def _unpack_features(tensors: dict[str, Tensor]) -> NodeFeatures:
+    from graphgym_mdgram.io.features.choice import ENCODERS  # only graphs with features wait
+
     described = _json_value(tensors["json"])
     arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
     encoders = tuple(
-        _ENCODERS[reads](**state, **_under(f"{number}.", arrays))
+        ENCODERS[reads](**state, **_under(f"{number}.", arrays))
         for number, (reads, state) in enumerate(described["encoders"])
     )
     data, indices, indptr = (arrays[f"terms.{part}"] for part in _SPARSE_PARTS)

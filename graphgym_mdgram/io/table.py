@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse
 
 from graphgym_mdgram.errors import InputError, unknown
 from graphgym_mdgram.io.options import Column
+
+Matrix: TypeAlias = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
 
 TEXT = pd.StringDtype("pyarrow")
 SAMPLE_ROWS = 1000

@@ -15,7 +15,8 @@ from graphgym_mdgram.io.table import TEXT, Table, holds_text, matching
 NO_IDS = pd.Index([], dtype=object)
 
 _EXACT_FLOATS = 2**53
-_FLOAT_SPELLING = r"-?\d+\.0+|-?\d\.\d{15,}e[-+]\d+"  # the second is np.savetxt's
+_FLOAT_SPELLING = r"-?\d+\.0+|-?\d(?:\.\d+)?[eE]\+\d\d"
+_R_SPELLING = r"\de\+\d\d"  # R writes 100000 so, among plain numbers
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,11 @@ def read_ids(table: Table, columns: Sequence[int], exact: bool = False) -> list[
     read = [_read_column(table, column) for column in columns]
     if exact:
         return read
-    spelled = [own.ids.dtype == TEXT and matching(own.ids, _FLOAT_SPELLING).all() for own in read]
-    if any(spelled) and all(
-        whole or own.ids.dtype != TEXT or matching(own.ids, r"-?\d+").all()
-        for own, whole in zip(read, spelled, strict=True)
-    ):
+    texts = [own.ids for own in read if own.ids.dtype == TEXT]
+    spelled = any(
+        matching(ids, _FLOAT_SPELLING).all() or matching(ids, _R_SPELLING).any() for ids in texts
+    )
+    if spelled and all(matching(ids, rf"-?\d+|{_FLOAT_SPELLING}").all() for ids in texts):
         read = [own.renamed(without_decimals(as_text(own.ids))) for own in read]
     return read
 
@@ -107,7 +108,7 @@ def without_decimals(ids: pd.Index) -> pd.Index:
 
 
 def _whole(text: str) -> str:
-    return text.split(".")[0] if "e" not in text else repr(float(text)).removesuffix(".0")
+    return text.split(".")[0] if "+" not in text else repr(float(text)).removesuffix(".0")
 
 
 def union(parts: Iterable[pd.Index]) -> pd.Index:

@@ -45,6 +45,8 @@ PURPOSES = {
 }
 """In order of preference."""
 
+_OUTCOMES = ("y", "link", "edge", "interaction", "outcome")
+
 
 class Pairing(Enum):
     """What the names of two columns say about their ids."""
@@ -104,6 +106,11 @@ def purpose_rank(name: str, purpose: str) -> int | None:
         return names.index(" ".join(own))
     dated = purpose == "time" and own[-1:] in (("date",), ("timestamp",))
     return len(names) if dated else None
+
+
+def is_outcome_name(name: str) -> bool:
+    """Whether a column of this name is a label if it holds only 0 and 1."""
+    return name.lower() in _OUTCOMES
 
 
 def pairing(first: str, second: str) -> Pairing:

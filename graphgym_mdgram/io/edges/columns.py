@@ -1,7 +1,7 @@
 """Which columns hold an edge's ends, its label, its weight and its time."""
 
 from dataclasses import dataclass
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise, permutations
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,15 @@ from graphgym_mdgram.io.cells.dates import holds_dates
 from graphgym_mdgram.io.cells.names import (
     PURPOSES,
     Pairing,
+    is_id_name,
     is_index_name,
+    is_outcome_name,
     pairing,
     purpose_rank,
     stem,
 )
 from graphgym_mdgram.io.cells.numbers import all_numbers, filled_text, truths
+from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH
 from graphgym_mdgram.io.options import NO_COLUMN, Column, ReadOptions
 from graphgym_mdgram.io.table import Table, matching
 
@@ -84,10 +87,25 @@ def _named_ends(table: Table) -> list[int] | None:
         [pair for pair, own in pairings.items() if own is Pairing.ARROW],
         [pair for pair, own in pairings.items() if own is Pairing.ENDS],
     ):
-        pairs = [pair for pair in pairs if not holds_dates(table.frame[pair[0]])]
+        pairs = [pair for pair in pairs if not _is_period(table, *pair)]
         if len(pairs) == 1:
             return list(pairs[0])
     return None
+
+
+def _is_period(table: Table, first: int, second: int) -> bool:
+    """Whether ``from`` and ``to`` are dates, or numbers that follow two columns of names."""
+    if holds_dates(table.frame[first]):
+        return True
+    numbers = table.name(first).lower() == "from" and all_numbers(table, first)
+    return (
+        numbers and min(first, second) > 1 and not all_numbers(table, 0) and _share_ids(table, 0, 1)
+    )
+
+
+def _is_index(table: Table, column: int) -> bool:
+    named = bool(table.names) and column < 2 and is_index_name(table.name(column))
+    return named and table.frame[column].is_unique
 
 
 def _may_hold_ids(table: Table, column: int) -> bool:
@@ -96,43 +114,60 @@ def _may_hold_ids(table: Table, column: int) -> bool:
         return False
     if any(purpose_rank(name, purpose) is not None for purpose in PURPOSES):
         return False
+    if _is_index(table, column):
+        return False
     if column == 0:
-        return not (table.names and is_index_name(name) and table.frame[0].is_unique)
+        return True
     if all_numbers(table, column):
         return not matching(cells, r"[-+]?\d*[.,]\d*[1-9]\d*").all()
     return not matching(cells, "[-<=>]+").all()  # a -> b
 
 
 def _likely_ends(table: Table, candidates: list[int]) -> list[int] | None:
+    """The ends among the columns that may hold ids, or ``None`` if there is doubt."""
     if len(candidates) <= 2:
         return candidates if len(candidates) == 2 else None
-    named = [
-        list(pair)
-        for pair in pairwise(candidates)
-        if all(map(table.name, pair)) and pairing(*map(table.name, pair)) is not Pairing.UNKNOWN
-    ]
-    first_two, numeric = candidates[:2], [all_numbers(table, column) for column in candidates]
-    if first_two in named and not _is_no_id(table, candidates[0]):
-        return first_two
-    rest_are_numbers = all(numeric[2:])
-    if len(named) == 1 and (not rest_are_numbers or (named[0][0] == candidates[1] and numeric[1])):
-        return named[0]
-    if rest_are_numbers:
-        doubtful = _is_no_id(table, candidates[0]) or (
-            named and all(numeric[:2]) and stem(table.name(named[0][0]))
-        )
-        return None if doubtful else first_two
-    ids = set(table.sample(candidates[0]))
-    sharing = [
-        column
-        for column, is_numeric in zip(candidates[1:], numeric[1:], strict=True)
-        if is_numeric == numeric[0] and _share_ids(ids, set(table.sample(column)))
-    ]
-    return [candidates[0], *sharing] if len(sharing) == 1 else None
+    first, second, *rest = candidates
+    named = [pair for pair in pairwise(candidates) if _named_alike(table, *pair)]
+    if named[:1] == [(first, second)] and not _is_no_id(table, first):
+        return [first, second]
+    if not all(all_numbers(table, column) for column in rest):
+        if len(named) == 1:
+            return list(named[0])
+        sharing = [pair for pair in combinations(candidates, 2) if _share_ids(table, *pair)]
+        return list(sharing[0]) if len(sharing) == 1 and first in sharing[0] else None
+    if len(named) == 1 and named[0][0] == second and all_numbers(table, second):
+        return list(named[0])
+    if _is_no_id(table, first) or _lists_neighbours(table, candidates):
+        return None
+    if not any(map(stem, table.names or [])) and table.width > max(
+        len(table.frame), MAX_LIST_WIDTH
+    ):
+        return None  # its rows may be the columns
+    numbers = all_numbers(table, first) and all_numbers(table, second)
+    return None if named and numbers else [first, second]
 
 
-def _share_ids(one: set[str], other: set[str]) -> bool:
-    return len(one & other) >= _MIN_SHARED_IDS * min(len(one), len(other))
+def _named_alike(table: Table, first: int, second: int) -> bool:
+    """Whether the names make a pair. Letters alone, such as ``x,y``, do not."""
+    names = table.name(first), table.name(second)
+    if pairing(*names) is Pairing.NAMELESS:
+        return all(map(is_id_name, (name.rstrip("abAB") for name in names)))
+    return pairing(*names) is not Pairing.UNKNOWN
+
+
+def _share_ids(table: Table, first: int, second: int) -> bool:
+    one, other = set(table.sample(first)), set(table.sample(second))
+    return len(one & other) >= max(1, _MIN_SHARED_IDS * max(len(one), len(other)))
+
+
+def _lists_neighbours(table: Table, candidates: list[int]) -> bool:
+    """Whether each node has one row, in which several more columns name nodes."""
+    first, _, *rest = candidates
+    if len(rest) < 2 or len(table.frame) < _MIN_COUNTED_ROWS or not table.frame[first].is_unique:
+        return False
+    nodes = set(map(str, table.frame[first]))
+    return all(set(table.sample(column)) <= nodes for column in rest)
 
 
 def _is_no_id(table: Table, column: int) -> bool:
@@ -164,7 +199,7 @@ def attribute_columns(
             raise InputError(f"Column {table.label(column)} cannot be an end and the {purpose}.")
     used = [*ends, *chosen.values()]
     free = [own for own in range(min(table.width, _COLUMNS_SEEN)) if own not in used]
-    free = [column for column in free if len(table.sample(column))]
+    free = [own for own in free if len(table.sample(own)) and not _is_index(table, own)]
     named = any(table.name(column).strip("0123456789") for column in free)
     for purpose in (purpose for purpose in ("time", "label", "weight") if given[purpose] is None):
         if named:
@@ -176,7 +211,10 @@ def attribute_columns(
             free.remove(column)
     if given["label"] is None and "label" not in chosen and not is_network:
         weight = chosen.get("weight") if given["weight"] is None else None
-        if named and weight is not None and _zeros_and_ones(table, weight):
+        outcomes = [own for own in free if is_outcome_name(table.name(own))]
+        if outcomes and _zeros_and_ones(table, outcomes[0]):
+            chosen["label"] = outcomes[0]
+        elif named and weight is not None and _zeros_and_ones(table, weight):
             chosen["label"] = chosen.pop("weight")
         elif len(sole := free if weight is None else [*free, weight]) == 1:
             _check_is_no_label(table, sole[0])

@@ -10,8 +10,8 @@ from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io.cells.ids import are_numbers, as_numbers
 from graphgym_mdgram.io.cells.names import Pairing, pairing
-from graphgym_mdgram.io.edges.edge_list import EdgeList
-from graphgym_mdgram.io.edges.links import Links, count_pairs
+from graphgym_mdgram.io.edges.edge_list import EdgeList, adjacency_kind
+from graphgym_mdgram.io.edges.links import Links, count_pairs, links_of
 from graphgym_mdgram.io.edges.rows import Rows
 
 _EVIDENCE = 10
@@ -23,49 +23,53 @@ _MIN_SIZE_RATIO = 1.2
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the rows show. ``links`` takes both columns' ``ids`` for one set of nodes."""
+    """What the rows show. ``ids`` are those of both columns, taken for one set of nodes."""
 
     edges: EdgeList
     rows: Rows
     ids: pd.Index
-    links: Links
 
     def kind(self, one_node_table: Callable[[], bool]) -> tuple[Kind, str]:
         """The kind, and the reason. ``one_node_table`` tells if one describes both columns."""
         declared, names = self.edges.kind, self._pairing()
-        if declared is not None and (declared is not Kind.DIRECTED or self.edges.is_network):
-            return declared, "as declared"
-        if names is Pairing.TWO_THINGS and declared is None:
-            return Kind.TWO_SIDED, "the columns are named for two things"
-        num_pairs, two_way = self._pair_counts
-        if 0 < num_pairs == two_way:
+        if declared is Kind.DIRECTED and not self.edges.is_network and self._all_go_both_ways():
             return Kind.UNDIRECTED, "every edge is listed in both directions"
         if declared is not None:
             return declared, "as declared"
+        if names is Pairing.TWO_THINGS:
+            return Kind.TWO_SIDED, "the columns are named for two things"
         if self._share_no_id():
             if self._is_no_chance(names) and not one_node_table():
                 return Kind.TWO_SIDED, "the columns share no id"
-        elif are_numbers(self.ids) and (
-            names is Pairing.UNKNOWN or (names is Pairing.NAMELESS and self._numbered_apart())
-        ):
+        elif self._may_number_two_sides(names):
             raise self._question(
-                "have numbers in common, which may name the same nodes or two kinds of them",
-                "--kind undirected, --kind directed or --kind two-sided",
+                "have numbers in common, which may name the same nodes or two kinds of them"
             )
-        if two_way >= max(_EVIDENCE, _MIN_TWO_WAY_SHARE * num_pairs):
-            if names is Pairing.ARROW:
-                return Kind.DIRECTED, "the columns name a direction, and some pairs go both ways"
-            if self._directions_differ():
-                raise self._question(
-                    f"list {two_way:,} of {num_pairs:,} pairs in both directions, with other "
-                    "weights or times",
-                    "--kind directed, --kind undirected or --kind two-sided",
-                )
+        if names is Pairing.ARROW and self._some_go_both_ways():
+            return Kind.DIRECTED, "the columns name a direction, and some pairs go both ways"
+        if self._directions_differ():
+            num_pairs, two_way = self._pair_counts
+            raise self._question(
+                f"list {two_way:,} of {num_pairs:,} pairs in both directions, with other weights "
+                "or times"
+            )
         return Kind.UNDIRECTED, "a plain list"
 
     @cached_property
+    def _links(self) -> Links:
+        return links_of(self.edges, self.rows, [self.ids])[0]
+
+    @cached_property
     def _pair_counts(self) -> tuple[int, int]:
-        return count_pairs(self.links.pairs)
+        return count_pairs(self._links.pairs)
+
+    def _all_go_both_ways(self) -> bool:
+        num_pairs, two_way = self._pair_counts
+        return 0 < num_pairs == two_way
+
+    def _some_go_both_ways(self) -> bool:
+        num_pairs, two_way = self._pair_counts
+        return max(_EVIDENCE, _MIN_TWO_WAY_SHARE * num_pairs) <= two_way < num_pairs
 
     def _pairing(self) -> Pairing:
         first, second = self.rows.columns.end_names
@@ -82,24 +86,28 @@ class Evidence:
         repeats = 2 * self._pair_counts[0] - sum(sizes)
         return min(sizes) > 1 and (names is Pairing.UNKNOWN or repeats >= _EVIDENCE)
 
+    def _may_number_two_sides(self, names: Pairing) -> bool:
+        if names not in (Pairing.UNKNOWN, Pairing.NAMELESS) or not are_numbers(self.ids):
+            return False
+        return (names is Pairing.UNKNOWN or self._numbered_apart()) and not self._all_go_both_ways()
+
     def _numbered_apart(self) -> bool:
         """Whether each column counts from the start up to a size of its own, as two sides do."""
-        source, target = self.links.pairs
         numbers = [as_numbers(own.ids) for own in (self.rows.source, self.rows.target)]
         small, large = sorted(own.max() for own in numbers)
         return bool(
             all(len(own) >= max(_EVIDENCE, _MIN_COVERAGE * own.max()) for own in numbers)
             and large >= _MIN_SIZE_RATIO * small
-            and (source < target).any()
-            and (source > target).any()
+            and adjacency_kind(*self._links.pairs) is Kind.DIRECTED  # not just sorted pairs
         )
 
     def _directions_differ(self) -> bool:
-        if self.links.weights is None and self.links.times is None:
+        if (self.rows.weights is None and self.rows.times is None) or not self._some_go_both_ways():
             return False
-        return count_pairs(self.links.pairs[:, ~self.links.mirrors()])[1] >= _EVIDENCE
+        return count_pairs(self._links.pairs[:, ~self._links.mirrors()])[1] >= _EVIDENCE
 
-    def _question(self, finding: str, options: str) -> InputError:
+    def _question(self, finding: str) -> InputError:
         origin, columns = self.edges.table.origin, self.rows.columns
         ends = f"{columns.source or 1!r} and {columns.target or 2!r}"
+        options = "--kind undirected, --kind directed or --kind two-sided"
         return InputError(f"{origin}: columns {ends} {finding}. Give {options}.")

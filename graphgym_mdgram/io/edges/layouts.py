@@ -8,7 +8,7 @@ import pandas as pd
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import NO_IDS, as_text, index_of, read_ids
-from graphgym_mdgram.io.cells.names import Pairing, pairing
+from graphgym_mdgram.io.cells.names import Pairing, pairing, words
 from graphgym_mdgram.io.cells.numbers import NUMBER, filled_text, read_numbers
 from graphgym_mdgram.io.edges.edge_list import EdgeList
 from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH, from_matrix, looks_like_matrix
@@ -22,14 +22,15 @@ _BRACKETED = r"\[.*\]|\{.*\}"
 
 def transposed(table: Table) -> Table:
     """Rows as columns. Each row may start with its name."""
-    frame = table.frame.T.set_axis(range(len(table.frame)), axis=1)
+    indexed = bool(table.names) and not table.name(0)
+    frame = table.frame.iloc[:, int(indexed) :].T.set_axis(range(len(table.frame)), axis=1)
     frame = frame.set_axis(range(1, len(frame) + 1))
     return Table(table.origin, frame, None if table.names is None else [], skipped=table.skipped)
 
 
 def has_two_rows(table: Table) -> bool:
     """Whether the table is two long rows, of which the first is no header of the second."""
-    if table.names or len(table.frame) != 2 or table.width <= MAX_LIST_WIDTH:
+    if any(map(words, table.names or [])) or len(table.frame) != 2 or table.width <= MAX_LIST_WIDTH:
         return False
     first, second = (table.row(place)[1:] for place in (0, 1))
     return all(first) and all(second) and bool(set(first) & set(second))
@@ -47,7 +48,9 @@ def as_matrix(table: Table, forced: bool) -> EdgeList | None:
         if forced:
             raise InputError(f"{table.origin} is no matrix: it has words among its numbers.")
         return None
-    same_labels = beside and set(names[1:]) == set(map(str, frame[0].head(table.width)))
+    same_labels = (
+        beside and len(frame) > 2 and set(names[1:]) == set(map(str, frame[0].head(table.width)))
+    )
     if not (forced or same_labels or looks_like_matrix(corner, len(frame))):
         return None
     if beside and not forced and not frame[0].is_unique:

@@ -9,9 +9,8 @@ from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import index_of, positions
 from graphgym_mdgram.io.edges.edge_list import EdgeList, adjacency_kind, table_of
-from graphgym_mdgram.io.formats.arrays import Matrix
 from graphgym_mdgram.io.options import ReadOptions
-from graphgym_mdgram.io.table import Table
+from graphgym_mdgram.io.table import Matrix, Table
 
 MAX_LIST_WIDTH = 4
 """Two ends, a weight and a time. A bare table that is wider is rarely a list."""

@@ -16,15 +16,13 @@ from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import NO_IDS
 from graphgym_mdgram.io.cells.names import words
 from graphgym_mdgram.io.cells.numbers import filled_text
-from graphgym_mdgram.io.edges import layouts, matrices, networks
+from graphgym_mdgram.io.edges import layouts, matrices
 from graphgym_mdgram.io.edges.columns import end_columns
 from graphgym_mdgram.io.edges.edge_list import EdgeList
-from graphgym_mdgram.io.edges.sequences import from_mapping, from_sequence
 from graphgym_mdgram.io.formats import lists
 from graphgym_mdgram.io.formats.delimited import read_delimited
 from graphgym_mdgram.io.formats.files import is_path, opened, read_content
 from graphgym_mdgram.io.formats.header import settle_header
-from graphgym_mdgram.io.formats.networks import from_node_link, is_node_link
 from graphgym_mdgram.io.formats.objects import is_instance, plain
 from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.io.table import Table
@@ -61,8 +59,6 @@ class EdgeReader:
             return self._from_text(origin, value, content.suffix)
         if form == "matrix market":  # which numbers from 1
             return matrices.from_array(origin, value, replace(self.options, layout="matrix"), 1)
-        if is_node_link(value):
-            value = from_node_link(origin, value)
         return self._from_object(origin, value)
 
     def ends(self, edges: EdgeList) -> list[int]:
@@ -78,8 +74,7 @@ class EdgeReader:
         layout = self.options.layout
         if lists.has_dicts(text):
             return EdgeList(lists.read_with_dicts(origin, text), ends_first=True)
-        by_networkx = re.match(r"#.*\n# GMT ", text) is not None
-        if layout is None and (suffix == ".adjlist" or by_networkx):
+        if layout is None and (suffix == ".adjlist" or lists.has_lists(text)):
             layout = "lists"
         if layout == "lists" and self.options.columns is None:
             table = lists.read_lists(origin, text, self.options)
@@ -87,6 +82,9 @@ class EdgeReader:
         return self._from_table(read_delimited(origin, text, self.options.edge_table(self.prefix)))
 
     def _from_object(self, origin: str, edges: Any) -> EdgeList:
+        from graphgym_mdgram.io.edges import networks  # a plain file should not wait for these
+        from graphgym_mdgram.io.edges.sequences import from_mapping, from_sequence
+
         options = self.options
         if isinstance(edges, Tensor) and edges.shape[:1] == (2,) and options.layout is None:
             options = replace(options, layout="rows")  # PyG's layout, even for two edges
@@ -128,23 +126,29 @@ class EdgeReader:
         numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1])) and not self.options.columns
         return self._from_table(Table.of(origin, frame, () if numbered else list(frame.columns)))
 
+    def _with_header(self, table: Table) -> Table:
+        known = NO_IDS if self.known is None else self.known
+        return settle_header(table, self.options.edge_table(self.prefix), 2, known, self.expected)
+
     def _from_table(self, table: Table, is_list: bool = False) -> EdgeList:
         """``is_list`` says that the table is neither transposed nor a matrix."""
         options = self.options
         layout = options.layout or ("edges" if options.columns else None)
+        kind = _declared_in_comments(table.comments)
+        by_konect = kind is not None and table.comments[0].startswith("%")
+        if by_konect and table.width <= len(_KONECT_COLUMNS):
+            table = replace(table, names=_KONECT_COLUMNS[: table.width])
+        if len(table.frame) > 2:  # two rows may be the two ends, which have no header
+            table = self._with_header(table)
         if not is_list and (layout == "rows" or (layout is None and layouts.has_two_rows(table))):
             table, is_list = layouts.transposed(table), True
-        kind = _declared_in_comments(table.comments)
-        if table.names is None and kind and re.match("%", table.comments[0]) and table.width <= 4:
-            table = replace(table, names=_KONECT_COLUMNS[: table.width])
-        known = NO_IDS if self.known is None else self.known
-        table = settle_header(table, options.edge_table(self.prefix), 2, known, self.expected)
+        table = self._with_header(table)
         is_list = is_list or (bool(self.expected) and all(map(table.matches, self.expected)))
         if not is_list and layout in (None, "matrix") and (table.width > 2 or layout):
             matrix = layouts.as_matrix(table, forced=layout is not None)
             if matrix is not None:
                 return matrix
-        edges = _with_gephi_type(EdgeList(table, table.names[:2] == ["", ""], kind))
+        edges = _with_gephi_type(EdgeList(table, (table.names or [])[:2] == ["", ""], kind))
         if table.frame.empty or options.layout == "edges":
             return edges
         ends = self.ends(edges)

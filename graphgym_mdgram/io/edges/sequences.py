@@ -1,6 +1,6 @@
 """Python's own containers: lists of edges, a pair of columns, records, and dicts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -53,7 +53,13 @@ def from_sequence(origin: str, edges: Iterable[Any], options: ReadOptions) -> Ta
 def from_mapping(origin: str, edges: Mapping[Any, Any], options: ReadOptions) -> Table:
     """Named columns, each node's neighbours, or a weight for each pair."""
     keys, values = list(edges), [plain(value) for value in edges.values()]
-    if not any(map(_is_sequence, values)) and not any(isinstance(own, Mapping) for own in values):
+    nested = [_is_sequence(own) or isinstance(own, Mapping) for own in values]
+    if any(nested) and (
+        not all(nested)
+        or not all(isinstance(cell, Hashable) for own in values for cell in islice(own, 1))
+    ):
+        raise InputError(f"The dict of {origin} holds neither columns nor each node's neighbours.")
+    if not any(nested):
         if all(isinstance(key, tuple) and len(key) == 2 for key in keys):
             return from_sequence(origin, [(*key, {"weight": edges[key]}) for key in keys], options)
         return _of_columns(origin, [[value] for value in values], keys)

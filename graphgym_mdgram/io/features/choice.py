@@ -16,9 +16,11 @@ from graphgym_mdgram.io.features.encoders import (
     Vectors,
 )
 from graphgym_mdgram.io.features.terms import categories_of, recurring, tags_of, words_of
-from graphgym_mdgram.io.features.text import fit_text
+from graphgym_mdgram.io.features.text import Text, fit_text
 from graphgym_mdgram.io.options import Column
 from graphgym_mdgram.io.table import SAMPLE_ROWS, Table, holds_lists
+
+ENCODERS = {own.reads: own for own in (Numbers, Dates, Flag, Vectors, Categories, Tags, Text)}
 
 MAX_CATEGORIES = 32
 MAX_TAGS = 64

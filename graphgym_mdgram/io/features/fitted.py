@@ -3,19 +3,21 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
-from graphgym_mdgram.io.features.choice import fit_encoder
-from graphgym_mdgram.io.features.encoders import Encoded, Encoder
 from graphgym_mdgram.io.features.node_table import NodeTable
-from graphgym_mdgram.io.features.text import MAX_COMPONENTS
 from graphgym_mdgram.io.options import Column
 from graphgym_mdgram.io.table import Table
 
+if TYPE_CHECKING:
+    from graphgym_mdgram.io.features.encoders import Encoder
+
+MAX_COMPONENTS = 256
 _TEXT_COLUMNS = 4
 """This many columns of text fit within the limit of cells, however many nodes there are."""
 
@@ -30,7 +32,7 @@ class NodeFeatures:
     """
 
     id_column: Column
-    encoders: tuple[Encoder, ...]
+    encoders: tuple["Encoder", ...]
     left_out: tuple[Column, ...]
     centre: np.ndarray
     scale: np.ndarray
@@ -70,6 +72,8 @@ def fit_features(
     nodes: NodeTable, num_nodes: int, notes: Counter[str]
 ) -> tuple[NodeFeatures, np.ndarray]:
     """The encoders, and the features of the table's rows, for a side of ``num_nodes``."""
+    from graphgym_mdgram.io.features.choice import fit_encoder  # only graphs with features wait
+
     table = nodes.table
     max_components = min(MAX_COMPONENTS, limits.MAX_CELLS // (_TEXT_COLUMNS * num_nodes))
     encoders, blocks, terms, width = [], [np.zeros((len(table.frame), 0), np.float32)], [], 0
@@ -81,7 +85,7 @@ def fit_features(
         width += len(encoder.names)
         limits.check_count(table.origin, width * num_nodes, limits.MAX_CELLS, "feature cells")
         encoded = encoder.transform(table, column, notes)
-        centre, scale = _moments(encoded, num_nodes, encoder.scaled_as_block)
+        centre, scale = _moments(encoded.values, num_nodes, encoder.scaled_as_block)
         encoders.append(encoder)
         centres.append(centre)
         scales.append(scale)
@@ -108,12 +112,12 @@ def spread_rows(
     return scipy.sparse.csr_array((entries.data, places), (num_rows, rows.shape[1]))
 
 
-def _moments(encoded: Encoded, num_nodes: int, as_block: bool) -> tuple[np.ndarray, np.ndarray]:
+def _moments(values: np.ndarray, num_nodes: int, as_block: bool) -> tuple[np.ndarray, np.ndarray]:
     """The centre and scale that give variance 1 over all nodes, with unknown values at the mean.
 
     A block is not centred and has one scale, which keeps the cosines between its rows.
     """
-    values = encoded.values.astype(np.float64)
+    values = values.astype(np.float64)
     if as_block:
         spread = np.sqrt(np.square(values).sum() / (num_nodes * values.shape[1]))
         return np.zeros(values.shape[1]), np.full(values.shape[1], spread or 1)
@@ -137,7 +141,7 @@ def _side_by_side(terms: list[scipy.sparse.csr_array | None], rows: int) -> scip
     return scipy.sparse.csr_array(scipy.sparse.hstack(blocks))
 
 
-def _column_of(table: Table, encoder: Encoder) -> int:
+def _column_of(table: Table, encoder: "Encoder") -> int:
     """By name where both tables have names, and else by place."""
     if table.names and isinstance(encoder.column, str):
         if table.names[encoder.place : encoder.place + 1] == [encoder.column]:

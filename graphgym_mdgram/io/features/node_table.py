@@ -23,13 +23,12 @@ from graphgym_mdgram.io.cells.ids import (
 )
 from graphgym_mdgram.io.cells.names import is_id_name, stem
 from graphgym_mdgram.io.cells.numbers import MISSING
-from graphgym_mdgram.io.formats.arrays import Matrix
 from graphgym_mdgram.io.formats.delimited import read_delimited
 from graphgym_mdgram.io.formats.files import is_path, opened, read_content
 from graphgym_mdgram.io.formats.header import settle_header
 from graphgym_mdgram.io.formats.objects import plain
 from graphgym_mdgram.io.options import TableOptions
-from graphgym_mdgram.io.table import Table
+from graphgym_mdgram.io.table import Matrix, Table
 
 _TOTALS = ("total", "grand total", "sum")
 

@@ -22,9 +22,8 @@ from graphgym_mdgram.io.features.node_table import (
     node_table,
     open_nodes,
 )
-from graphgym_mdgram.io.formats.arrays import Matrix
 from graphgym_mdgram.io.options import ReadOptions
-from graphgym_mdgram.io.table import Table
+from graphgym_mdgram.io.table import Matrix, Table
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from graphgym_mdgram.io.features.terms import count_terms, recurring, tags_of, w
 from graphgym_mdgram.io.options import Column
 from graphgym_mdgram.io.table import Table
 
-MAX_COMPONENTS = 256
 _MAX_TERMS = 20_000
 _MAX_FITTED_ROWS = 50_000
 _POWER_ITERATIONS = 4

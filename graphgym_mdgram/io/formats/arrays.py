@@ -2,7 +2,7 @@
 
 import io
 import math
-from typing import IO, TypeAlias
+from typing import IO
 
 import numpy as np
 import scipy.sparse
@@ -10,8 +10,7 @@ import scipy.sparse
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.formats.streams import Content, complaints
-
-Matrix: TypeAlias = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
+from graphgym_mdgram.io.table import Matrix
 
 _NUMPY = "a NumPy file of numbers or text"
 

@@ -45,7 +45,7 @@ def read_delimited(origin: str, text: str, options: TableOptions) -> Table:
     if delimiter == "::":
         text, delimiter = text.replace("::", NO_DELIMITER), NO_DELIMITER
         sample = sample_lines(text)
-    elif delimiter == "\t" and _spaced_numbers(sample) and " " in text:  # KONECT mixes the two
+    elif delimiter == "\t" and " " in text and _mixes_tabs_and_spaces(sample):
         text = re.sub(r" (?<=\d ) *(?=[-+\d])", "\t", text)
         sample = sample_lines(text)
     width = _shape(sample, delimiter)[0]
@@ -129,6 +129,11 @@ def _spaced_numbers(sample: list[str]) -> bool:
     """Whether all lines but a header are numbers between spaces or tabs."""
     rows = sample[1:]
     return bool(rows) and all(re.fullmatch(rf"{NUMBER}(?:\s+{NUMBER})+", row) for row in rows)
+
+
+def _mixes_tabs_and_spaces(sample: list[str]) -> bool:
+    """Whether a space between two numbers would be a separator too, as in KONECT's files."""
+    return _spaced_numbers(sample) and _shape(sample[1:], " ")[1] == 1
 
 
 def _sniff(origin: str, sample: list[str], prefix: str) -> str:

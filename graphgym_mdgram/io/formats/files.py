@@ -9,7 +9,6 @@ from typing import Any
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
-from graphgym_mdgram.io.formats import arrays, networks, records
 from graphgym_mdgram.io.formats.streams import Content, unpacked
 from graphgym_mdgram.io.options import TableOptions
 
@@ -69,6 +68,13 @@ def read_content(content: Content, form: str, options: TableOptions, of_nodes: b
     """Text, a table, a DataFrame, a matrix, a network, or the values of a JSON file."""
     max_rows = limits.MAX_NODES if of_nodes else limits.MAX_ROWS
     max_entries = limits.MAX_CELLS if of_nodes else limits.MAX_ROWS
+    if form == "text":
+        content.check(limits.MAX_BYTES, max_rows + _TITLE_LINES, "lines", b"\n", b"\r")
+        return content.text(options.encoding)
+
+    # Imported only now, since a plain table should not wait for them.
+    from graphgym_mdgram.io.formats import arrays, networks, records, workbooks
+
     match form:
         case "npy":
             return arrays.read_npy(content)
@@ -81,17 +87,14 @@ def read_content(content: Content, form: str, options: TableOptions, of_nodes: b
         case "arrow":
             return records.read_arrow(content, max_rows)
         case "json":
-            return records.read_json(content, options.encoding)
+            value = records.read_json(content, options.encoding)
+            return value if of_nodes else networks.from_json(content.origin, value)
         case "xml":
             return networks.read_xml(content)
         case "gml":
             return networks.read_gml(content, options.encoding)
         case "pajek":
             return networks.read_pajek(content, options.encoding)
-        case "workbook":
-            from graphgym_mdgram.io.formats import workbooks
-
+        case _:
             usual = workbooks.NODE_SHEETS if of_nodes else workbooks.EDGE_SHEETS
             return workbooks.read_workbook(content, options, usual)
-    content.check(limits.MAX_BYTES, max_rows + _TITLE_LINES, "lines", b"\n", b"\r")
-    return content.text(options.encoding)

@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from graphgym_mdgram.io.cells.dates import holds_dates
 from graphgym_mdgram.io.cells.ids import NO_IDS, as_text
-from graphgym_mdgram.io.cells.names import Pairing, is_id_name, is_node_name, pairing
+from graphgym_mdgram.io.cells.names import Pairing, is_id_name, is_index_name, is_node_name, pairing
 from graphgym_mdgram.io.cells.numbers import MISSING, all_numbers, is_number
 from graphgym_mdgram.io.formats.delimited import COMMENTS_SKIPPED, misfit_error, split_fields
 from graphgym_mdgram.io.options import TableOptions
@@ -179,16 +180,20 @@ class _Top:
         table, row = self.table, self.table.row(place)
         body = replace(table, frame=table.frame.iloc[place + 1 :])
         ids = [row[column] for column in self.columns]
-        if not row[0] and table.width > len(ids):  # pandas leaves its index unnamed
+        indexed = is_index_name(row[0]) and (not row[0] or _counts_from(row[-2:], 0))
+        if indexed and table.width > len(ids):  # pandas leaves its index unnamed
             return True
         if _counts_from(row, 0):  # and numbers the columns that have no names
-            return table.width >= _MIN_NUMBERED_WIDTH or not any(map(is_number, body.sample(0)))
-        if len(body.frame) == table.width - 1 > 2 and row[1:] == list(body.frame[0]):
-            return True  # a matrix's labels
+            return self._numbers_columns(place, body)
+        if _labels_matrix(row, body.frame):
+            return True
         if self._recurring(place) or any(map(is_number, ids)):
             return False
         seen = range(min(table.width, _NAMES_SEEN))
-        if any(_is_word(row[column]) and all_numbers(body, column) for column in seen):
+        worded = [column for column in seen if _is_word(row[column])]
+        if any(
+            all_numbers(body, column) or _starts_dates(table, place, column) for column in worded
+        ):
             return True
         if any(map(is_number, row)) or self._resembles_rows(place):
             return False
@@ -196,6 +201,16 @@ class _Top:
         if not all(ids) or (patterned and len(body.frame) >= _TITLE_ROWS):
             return True
         raise self._question(place)
+
+    def _numbers_columns(self, place: int, body: Table) -> bool:
+        """Whether a row 0, 1, ... is a header, and no edge from node 0 to node 1."""
+        sources = list(body.sample(0))
+        if self.table.width >= _MIN_NUMBERED_WIDTH or not any(map(is_number, sources)):
+            return bool(sources)
+        unsorted = len(sources) >= _MIN_COUNTED_ROWS and sources[0] not in ("0", "1", "2")
+        if unsorted and len(self.columns) == 2 and self._recurring(place) < 2:
+            raise self._question(place)
+        return False
 
     def _check_is_no_edge(self, place: int) -> None:
         """``--header`` on a table without one would lose an edge."""
@@ -243,8 +258,25 @@ def _is_word(cell: str) -> bool:
     return has_letters and not is_number(cell) and cell.lower() not in MISSING
 
 
+def _starts_dates(table: Table, place: int, column: int) -> bool:
+    """Whether a cell is no date, and the one below it is."""
+    cells = table.frame[column]
+    return not holds_dates(cells.iloc[place : place + 1]) and holds_dates(
+        cells.iloc[place + 1 : place + 2]
+    )
+
+
 def _counts_from(row: list[str], start: int) -> bool:
     return row == [str(number) for number in range(start, start + len(row))]
+
+
+def _labels_matrix(row: list[str], body: pd.DataFrame) -> bool:
+    """Whether a row has a label for each of the rows below it, perhaps after a corner."""
+    if len(set(row)) < len(row):
+        return False
+    if len(body) == len(row) - 1 > 2:
+        return row[1:] == list(body[0])
+    return len(body) == len(row) >= _MIN_NUMBERED_WIDTH and not body[0].isin(row).all()
 
 
 def _repeats(frame: pd.DataFrame, row: list[str]) -> np.ndarray:

@@ -22,6 +22,13 @@ def has_dicts(text: str) -> bool:
     return bool(sample) and all(re.fullmatch(_WITH_DICT, line) for line in sample)
 
 
+def has_lists(text: str) -> bool:
+    """Whether NetworkX's two comments start the text, or each line is ``node: neighbours``."""
+    sample = sample_lines(text)
+    with_colons = len(sample) > 1 and all(re.match(r"[^\s,;:]+:(?: |$)", line) for line in sample)
+    return with_colons or re.match(r"#.*\n# GMT ", text) is not None
+
+
 def read_with_dicts(origin: str, text: str) -> Table:
     """Each key becomes a column. Nothing is evaluated."""
     table = _lines(origin, text)
@@ -42,13 +49,14 @@ def read_with_dicts(origin: str, text: str) -> Table:
 def read_lists(origin: str, text: str, options: ReadOptions) -> Table:
     """A node in the first column, and the list of its neighbours in the second."""
     table, delimiter = _lines(origin, text), options.delimiter
-    if delimiter is None:
-        sample = "".join(sample_lines(text))
-        delimiter = next((mark for mark in "\t,;|" if mark in sample), " ")
-    between = r"\s+" if delimiter == " " else rf"\s*(?:(?:{re.escape(delimiter)}|[,;|])\s*)+"
+    sample = "".join(sample_lines(text)[1:])
+    delimiter = delimiter or next((mark for mark in "\t,;|" if mark in sample), " ")
+    spaced = delimiter == " " or not any(map(str.isalpha, sample))  # a name may have spaces
+    marks = re.escape(delimiter) + (r"\s,;|" if spaced else ",;|")
+    between = rf"\s*(?:(?:[{marks}]|:(?=\s|$))\s*)+"
     limits.check_count(origin, text.count(delimiter), limits.MAX_ROWS, "edges")
     rows = [re.split(between, line.replace('"', "").strip(delimiter)) for line in table.frame[0]]
-    nodes = pd.array([row[0].removesuffix(":") for row in rows], TEXT)
+    nodes = pd.array([row[0] for row in rows], TEXT)
     frame = pd.DataFrame({0: nodes, 1: [row[1:] for row in rows]}, table.frame.index)
     header = options.header
     if header is None:

@@ -62,14 +62,17 @@ def _undrawn(network: Network) -> Network:
     return network
 
 
-def is_node_link(value: Any) -> bool:
-    return isinstance(value, Mapping) and any(
-        isinstance(value.get(key), list) and len(value[key]) > 0 and isinstance(value[key][0], dict)
-        for key in ("links", "edges")
-    )
+def from_json(origin: str, value: Any) -> Any:
+    """The network that a JSON value describes, or else the value that holds the edges."""
+    links = value.get("links", value.get("edges")) if isinstance(value, dict) else None
+    if not isinstance(links, list) or not links:
+        return value
+    if isinstance(links[0], dict):
+        return _from_node_link(origin, value)
+    return links if len(value) == 1 else value
 
 
-def from_node_link(origin: str, document: Mapping[str, Any]) -> Network:
+def _from_node_link(origin: str, document: Mapping[str, Any]) -> Network:
     """As NetworkX and D3 write them. Without ids, links name nodes by their places."""
     import networkx as nx
 

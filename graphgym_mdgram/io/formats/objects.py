@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.io.formats.arrays import Matrix
+from graphgym_mdgram.io.table import Matrix
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:

@@ -56,4 +56,5 @@ def read_json(content: Content, encoding: str | None) -> Any:
             values.append(value)
     if not values:
         raise InputError(f"{content.origin} has no rows.")
-    return values if len(values) > 1 or content.suffix in (".jsonl", ".ndjson") else values[0]
+    one_record = content.suffix in (".jsonl", ".ndjson") and isinstance(values[0], dict)
+    return values if len(values) > 1 or one_record else values[0]

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +94,7 @@ def test_gephis_undirected_rows_go_both_ways_in_a_directed_graph(file):
         ("boss,aide,from,to", "n{u},n{v},2024-01-0{k},2024-02-0{k}", ("boss", "aide")),
         ("boss,aide,x,y", "n{u},n{v},{k},1{k}", ("boss", "aide")),
         ("boss,aide,note", "n{u},n{v},met {k} times", ("boss", "aide")),
+        ("boss,aide,from,to", "n{u},n{v},19{n},20{n}", ("boss", "aide")),
         ("when,boss,aide", "2024-01-0{k},n{u},n{v}", ("boss", "aide")),
         ("id,p,q", "{n},{u},{v}", ("p", "q")),
         ("batch,user1,user2", "{k},{u},{v}", ("user1", "user2")),
@@ -109,7 +112,11 @@ def test_the_ends_are_found(file, header, row, ends):
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("", "170000{n:04},{u},{v}"), ("home,away,goals1,goals2\n", "{u},{v},{n},3")],
+    [
+        ("", "170000{n:04},{u},{v}"),
+        ("x,y,boss,aide\n", "{n},1{n},n{u},n{v}"),
+        ("home,away,goals1,goals2\n", "{u},{v},{n},3"),
+    ],
 )
 def test_ends_in_doubt_are_a_question(file, header, row):
     rows = [row.format(u=u, v=v, n=7 * n) for n, (u, v) in enumerate(ONE_WAY)]
@@ -171,7 +178,7 @@ MATRIX[tuple(np.array(ARCS).T - 1)] = 1
 NAMES = [f"n{number}" for number in range(1, 16)]
 
 
-@pytest.mark.parametrize("ids", [NAMES, list(range(15))])
+@pytest.mark.parametrize("ids", [NAMES, list(range(15)), list(range(1, 16))])
 @pytest.mark.parametrize(
     "style", [{}, {"sep": ";", "index_label": "node"}, {"index": False}, {"index_label": False}]
 )
@@ -210,6 +217,22 @@ def test_lists_of_other_things_need_the_option(file):
         read(path)
     named = read(path, layout="lists")
     assert named.graph.kind == "two-sided" and named.graph.num_edges == 4
+
+
+@pytest.mark.parametrize("row", ["{u},{a},{b},{c}", "{u}: {a}, {b}, {c}", "{u}\t{a} {b} {c}"])
+def test_a_node_and_its_neighbours_in_each_row_need_the_option(file, row):
+    lists = {u: [(u + step) % 11 for step in (1, 2, 4)] for u in (3, 1, 4, 0, 5, 9, 2, 6, 8, 7, 10)}
+    path = file("".join(row.format(u=u, a=a, b=b, c=c) + "\n" for u, (a, b, c) in lists.items()))
+    expected = unordered((u, v) for u in lists for v in lists[u])
+    assert unordered(edges(read(path, layout="lists"))) == expected
+    with suppress(InputError):  # whatever is read without the option must be right too
+        assert unordered(edges(read(path))) == expected
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_two_rows_as_pandas_saves_them(file, index):
+    named = read(file(pd.DataFrame(ONE_WAY).T.to_csv(index=index)))
+    assert unordered(edges(named)) == unordered(ONE_WAY)
 
 
 @pytest.mark.parametrize("names", [("", ""), ("source,", "target,")])

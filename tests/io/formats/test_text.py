@@ -40,6 +40,7 @@ RING = [(n, n % 12 + 1) for n in range(1, 13)] + [(1, 5), (7, 2)]
         "[('1', '2'), ('2', '3'), ('3', '10')]",
         "1 -> 2\n2 -> 3\n3 -> 10\n",
         "1,2.0\n2,3.0\n3,10.0\n",
+        "1,2\n2,3\n3,1e+01\n",
         "1.000000000000000000e+00 2.000000000000000000e+00\n2.000000000000000000e+00 "
         "3.000000000000000000e+00\n3.000000000000000000e+00 1.000000000000000000e+01\n",
         "4 4 4\n1 2\n2 3\n3 10\n2 1\n",
@@ -97,6 +98,8 @@ def test_the_header_option_is_refused_where_the_first_row_is_an_edge(file, text)
         ("node1,node2\nnode3,node4\n", 2),
         ("hub,1\n1,2\n2,3\n", 3),
         ("u,v\nann,bob\n", 1),
+        ("Unnamed: 0,0,1\n0,5,6\n1,6,7\n", 2),
+        ("boss,aide,since\nann,bob,2020-01-01\nbob,cy,2020-01-02\n", 2),
         ("0,1\nann,bob\nbob,cy\n", 2),
         ("0,1\n5,6\n", 2),
         ("source,target\nsource,a\na,sink\n", 2),
@@ -115,6 +118,13 @@ def test_a_first_row_of_unknown_words_is_a_question(file):
         1,
         2,
     ]
+
+
+def test_pandas_numbered_header_above_numbers_is_a_question(file):
+    path = file("0,1\n" + "".join(f"{u},{v}\n" for u, v in RING[::-1]))
+    with pytest.raises(InputError, match="cannot tell whether '0, 1' is a header"):
+        read(path)
+    assert unordered(edges(read(path, header=True))) == unordered(RING)
 
 
 def test_a_first_line_of_counts_is_no_edge(file):
