@@ -158,8 +158,10 @@ def _old_blocks(named: NamedGraph, encoders: list[NodeFeatures | None]) -> list[
     x = np.zeros((graph.num_nodes, 0), np.float32) if graph.x is None else graph.x.cpu().numpy()
     if len(encoders) == 1:
         return [x]
-    width = int(x[: graph.num_sources].any(axis=0).nonzero()[0].max(initial=-1)) + 1
-    width = width if encoders[0] is None else len(encoders[0].scale)
+    if encoders[0] is None:  # then its columns are those that it fills
+        width = int(np.flatnonzero(x[: graph.num_sources].any(axis=0)).max(initial=-1)) + 1
+    else:
+        width = len(encoders[0].scale)
     return [x[: graph.num_sources, :width], x[graph.num_sources :, width:]]
 
 

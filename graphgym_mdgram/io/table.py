@@ -85,7 +85,7 @@ class Table:
             return int(column) - 1
         raise unknown(f"column of {self.origin}:", column, map(self.key, range(self.width)))
 
-    def row(self, place: int) -> list[str]:
+    def row(self, place: int | np.integer) -> list[str]:
         return [str(cell) for cell in self.frame.iloc[place]]
 
     def sample(self, column: int) -> pd.Series:

@@ -203,12 +203,12 @@ def attribute_columns(
     named = any(table.name(column).strip("0123456789") for column in free)
     for purpose in (purpose for purpose in ("time", "label", "weight") if given[purpose] is None):
         if named:
-            column = _named_column(table, free, purpose, is_network)
+            found = _named_column(table, free, purpose, is_network)
         else:
-            column = _unnamed_column(table, free, purpose)
-        if column is not None:
-            chosen[purpose] = column
-            free.remove(column)
+            found = _unnamed_column(table, free, purpose)
+        if found is not None:
+            chosen[purpose] = found
+            free.remove(found)
     if given["label"] is None and "label" not in chosen and not is_network:
         weight = chosen.get("weight") if given["weight"] is None else None
         outcomes = [own for own in free if is_outcome_name(table.name(own))]

@@ -86,7 +86,7 @@ def from_hetero_data(origin: str, data: Any) -> EdgeList:
             "Choose it with data.edge_type_subgraph([...])."
         )
     source, _, target = types[0]
-    sides = [
+    sides: list[Any] = [
         data[name] if name in data.node_types else {} for name in dict.fromkeys((source, target))
     ]
     return _from_stores(origin, data[types[0]], sides)

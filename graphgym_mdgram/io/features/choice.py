@@ -1,5 +1,7 @@
 """Which encoder suits a column."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -35,7 +37,7 @@ def fit_encoder(table: Table, column: int, max_components: int) -> Encoder | Non
     cells, key = table.frame[column], table.key(column)
     if cells.dtype == object:
         filled = cells.dropna()
-        first = next((cell for cell in filled.head(SAMPLE_ROWS) if np.size(cell)), None)
+        first: Any = next((cell for cell in filled.head(SAMPLE_ROWS) if np.size(cell)), None)
         if isinstance(first, dict):
             return None
         if holds_lists(cells) or isinstance(first, tuple):

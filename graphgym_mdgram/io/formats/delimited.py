@@ -224,7 +224,8 @@ def _record_lines(origin: str, text: str, delimiter: str, records: int, first: i
     lines = np.arange(first, first + text.count("\n"))
     if len(lines) == records and text[text.rfind("\n", 0, -1) + 1 :].count('"') % 2 == 0:
         return lines
-    continued, line, position = [], 0, 0
+    continued: list[int] = []
+    line, position = 0, 0
     opening = rf'"(?<![^\n{re.escape(delimiter)}]")(?:[^"]++|"")*+(?P<closed>" *)?'
     for field in re.finditer(opening, text):
         breaks = field[0].count("\n")

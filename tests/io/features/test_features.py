@@ -171,6 +171,6 @@ def test_coras_abstracts_rank_citations_as_well_as_the_full_tf_idf():
         ].mean()
 
     texts = pd.read_csv(tables / "cora_abstracts.csv")["abstract"].fillna("")
-    full = TfidfVectorizer(stop_words="english", sublinear_tf=True).fit_transform(texts)
+    full = TfidfVectorizer(stop_words="english", min_df=2, sublinear_tf=True).fit_transform(texts)
     unit = torch.nn.functional.normalize(named.graph.x).numpy()
     assert recall(unit @ unit.T) > recall((full @ full.T).toarray()) - 0.01
