@@ -37,7 +37,7 @@ def load_graph(
     listed = reader.read(edges)
     origin, notes = listed.table.origin, Counter(listed.table.skipped)
     if listed.table.frame.empty:
-        raise InputError(f"There are no edges in {origin}.")
+        raise InputError(f"There are no edges in {origin if is_path(edges) else 'the graph'}.")
     if textual:
         listed = listed.with_text_nodes()
     rows = read_rows(listed, reader.ends(listed), options, textual, notes)

@@ -160,6 +160,12 @@ def test_adding_rows_equals_reading_them_all(rows, kind):
     )
 
 
+def test_a_vector_is_added_to_features_that_were_an_array():
+    named = read([(0, 1), (1, 2)], torch.tensor([[1.0, 5], [2, 3], [4, 4]]))
+    x = extend(named, [(3, 1)], {3: [2, 3]})[0].graph.x
+    assert torch.equal(x[3], x[1])
+
+
 def test_plain_pairs_and_lone_nodes_can_be_added_to_any_graph(file):
     named = read(file("source,target,weight,timestamp\n1,2,5,10\n2,3,6,20\n"))
     larger, _ = extend(named, [(3, 10)], pd.DataFrame({"id": [7]}))

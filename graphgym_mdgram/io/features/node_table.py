@@ -83,6 +83,8 @@ def _frame_or_array(source: Any) -> Any:
         ids = index_of(source).rename("id")
         if all(isinstance(value, Mapping) for value in values):
             return pd.DataFrame(values, ids)
+        if all(np.ndim(value) == 1 and np.asarray(value).dtype.kind in "biuf" for value in values):
+            return pd.DataFrame(values, ids)  # with the columns that an array would have
         return pd.Series(values, ids, object).to_frame("features")
     if isinstance(source, list | tuple):
         records = all(isinstance(row, Mapping) for row in source)

@@ -66,4 +66,5 @@ def count_terms(rows: Sequence[list[str]], vocabulary: Sequence[str]) -> scipy.s
     row = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     known = found >= 0
     ones = np.ones(int(known.sum()), np.float32)
-    return scipy.sparse.csr_array((ones, (row[known], found[known])), (len(rows), len(vocabulary)))
+    shape = len(rows), len(vocabulary)
+    return scipy.sparse.coo_array((ones, (row[known], found[known])), shape).tocsr()  # which sums
