@@ -30,7 +30,8 @@ def fill_page(runs: list[Run], name: str, page: Path) -> None:
         raise InputError(f"Each place to fill in {page} must read <!-- {name} PART -->{_END}.")
     with matplotlib.rc_context(STYLE):
         parts: dict[str, Sheet | Plot] = {sheet.name: sheet for sheet in sheets(runs)}
-        parts |= {plot.name: plot for plot in plots(runs)}
+        if any(place[1] not in parts for place in places):  # figures are slow to draw
+            parts |= {plot.name: plot for plot in plots(runs)}
         for place in places:
             if place[1] not in parts:
                 raise unknown(f"part of {name}:", place[1], parts)

@@ -4,6 +4,7 @@ import gzip
 import re
 import shutil
 
+import pandas as pd
 import pytest
 import scipy.stats
 
@@ -107,6 +108,20 @@ def test_a_paired_table_ends_with_its_means():
 @pytest.mark.parametrize("path", sorted(ARCHIVES.glob("*.json.gz")), ids=lambda path: path.name)
 def test_the_published_tables_are_those_of_the_stored_results(path, tmp_path):
     mark = f"<!-- {path.name.removesuffix(stored.SUFFIX)} "
-    page = next(page for page in ROOT.glob("docs/*.md") if mark in page.read_text("utf-8"))
-    fill(path, shutil.copy(page, tmp_path))
-    assert (tmp_path / page.name).read_bytes() == page.read_bytes()
+    pages = [page for page in ROOT.glob("docs/*.md") if mark in page.read_text("utf-8")]
+    assert pages
+    for page in pages:
+        fill(path, shutil.copy(page, tmp_path))
+        assert (tmp_path / page.name).read_bytes() == page.read_bytes()
+
+
+def test_the_verdicts_mean_leads_are_those_of_the_stored_results():
+    runs = load_runs([ARCHIVES / "autoencoders.json.gz"])
+    tests = pd.DataFrame(next(s for s in sheets(runs) if s.name == "each_auc").records)
+    inputs = tests["rival"].str.extract(r"\((.+)\)")[0].fillna("linear_scaled")
+    leads = tests.groupby([inputs, "setting"])["difference"].mean().unstack()
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    for name, (academic, product) in leads.iterrows():
+        assert re.search(rf"\| `{name}`[^|]*\| {academic:.1f} \| {product:.1f} \|", page)
+    academic, product = 1 - leads.loc["relu_scaled"] / leads.loc["relu"]
+    assert f"{product:.0%} of the mean lead on product and {academic:.0%} on academic" in page
