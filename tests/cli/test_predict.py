@@ -8,6 +8,7 @@ from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.cli.main import main
 from graphgym_mdgram.gym.run import pretrain
 from graphgym_mdgram.io.model_file import read_model
+from graphgym_mdgram.predict.predictor import PRETRAINED
 from tests.helpers import python, small_graph
 
 
@@ -63,6 +64,54 @@ def test_evaluate_sets_the_model_beside_the_heuristics(capsys):
     )
     main(["evaluate", "edges.csv"])
     assert "the best heuristic" in (text := capsys.readouterr().out) and "cosine" not in text
+
+
+def test_a_saved_fit_serves_filters_reasons_and_new_nodes(tmp_path):
+    def predict(*arguments):
+        main(["predict", "--fitted", "fit", "--out", "o.csv", *arguments])
+        return read("o.csv")
+
+    main(["fit", "edges.csv", "--features", "nodes.csv", "--updates", "2", "--out", "fit"])
+    main(["predict", "edges.csv", "--features", "nodes.csv", "--updates", "2", "--out", "all.csv"])
+    whole = read("all.csv")
+    pd.testing.assert_frame_equal(predict(), whole, rtol=1e-3)
+
+    first = whole[whole["source"] == "007"]
+    first[:2].to_csv("seen.csv", index=False)
+    (tmp_path / "targets.txt").write_text("\n".join(first["target"][:6]))
+    links = predict("--for", "007", "--among", "targets.txt", "--exclude", "seen.csv")
+    assert list(links["target"]) == list(first["target"][2:6])
+    assert list(predict("--for", "NA,007", "--top", "1")["source"]) == ["NA", "007"]
+    best = predict("--best", "3", "--explain")
+    assert list(best["score"]) == pytest.approx(list(whole["score"].nlargest(6)[::2]), rel=1e-3)
+    assert best["reason"].str.contains("common neighbour.*raised by").all()
+
+    (tmp_path / "more.csv").write_text("source,target\nnew,n1\nnew,n2\n")
+    main(["fit", "more.csv", "--fitted", "fit", "--out", "fit"])
+    assert len(set(predict("--for", "new")["target"]) - {"n1", "n2"}) == 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("predict", "Name the EDGES"),
+        ("predict edges.csv --fitted MODEL", "EDGES does not go with --fitted"),
+        ("predict --fitted MODEL --kind directed", "--kind does not go with --fitted"),
+        ("predict --fitted MODEL --updates 3", "--updates does not go with --fitted"),
+        ("predict --fitted MODEL", "holds a model but no graph"),
+        ("predict --fitted edges.csv", "not a model"),
+        ("predict edges.csv --pairs edges.csv --for n1", "--for does not go with --pairs"),
+        ("predict edges.csv --for n1,nobody", "'nobody' is not in the graph"),
+        ("predict edges.csv --for nodes.csv --out nodes.csv", "also an input"),
+        ("fit edges.csv --out edges.csv", "also an input"),
+        ("fit edges.csv --out -", "Name a file"),
+        ("fit --fitted MODEL --out fit", "to add to the saved fit"),
+    ],
+)
+def test_mistakes_are_named_before_any_fit(arguments, message, monkeypatch):
+    monkeypatch.delattr(LinkPredictor, "fit")
+    with pytest.raises(SystemExit, match=message):
+        main([str(PRETRAINED) if word == "MODEL" else word for word in arguments.split()])
 
 
 def test_pretraining_writes_a_model_that_predict_takes(domains, tmp_path):

@@ -18,7 +18,7 @@ from graphgym_mdgram.methods.restore import needs, register_parts_lender
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.results.keys import BOOKKEEPING, flatten, under
 from graphgym_mdgram.seeding import seeded
-from graphgym_mdgram.settings import with_former_values
+from graphgym_mdgram.settings import GROUPS, with_former_values
 
 _PARTS = (
     "model.loss_fun",
@@ -92,7 +92,8 @@ def config_of(config: Mapping[str, Any]) -> Iterator[Parts]:
         missing += [config[key] for key, names in named.items() if config[key] not in names]
         if missing:
             raise needs(missing[0])
-        with overridden(with_former_values(config)):
+        groups = GROUPS[config["model.type"]], GROUPS["gnn_layer"]
+        with overridden(with_former_values(config, groups)):
             yield registered_parts()
 
 
