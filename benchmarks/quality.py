@@ -55,6 +55,7 @@ def retrieval(root: Path) -> None:
         graph = folders.read_graph(root / name, folders.graph_numbers(root / name)[-1])
         named = NamedGraph.of(graph)
         predictor = LinkPredictor().fit(named)
-        exact = predictor.top_k(10, range(0, graph.num_nodes, 10))  # so few get every pair
+        long_lists = predictor.top_k(101, range(0, graph.num_nodes, 10))  # these score every pair
+        exact = long_lists.groupby("source").head(10)
         found = exact.merge(predictor.top_k(10), on=["source", "target"])
         show(name, f"{len(found) / len(exact):.1%}")

@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 
@@ -24,7 +25,8 @@ def test_removing_the_named_paths_lowers_a_score_more_than_removing_others(kind,
     """Both remove as many of the source's links, and then all signals are fitted again."""
     graph, rng = of_kind(kind, 200, width=0, reach=12, degree=16), np.random.default_rng(0)
     predictor = LinkPredictor(lean_plus).fit(named(graph))
-    pairs, _ = predictor.top_numbers(1, torch.arange(0, 100, 8))
+    well_linked = (graph.degrees()[:100] >= 8).nonzero()[:, 0]
+    pairs, _ = predictor.top_numbers(1, well_linked[:: len(well_linked) // 10])
     network = nx.Graph(graph.edges.T.tolist())
     told, others = [], []
     for (u, v), paths in zip(
@@ -44,6 +46,32 @@ def test_removing_the_named_paths_lowers_a_score_more_than_removing_others(kind,
 
     whole = mean_without([])
     assert whole - mean_without(told) > 1.3 * abs(whole - mean_without(others))
+
+
+def test_removing_the_named_words_lowers_a_score_more_than_removing_others(lean_plus):
+    """A node's words are drawn from those of its community, and from a common stock."""
+    network, rng = nx.planted_partition_graph(12, 10, 0.3, 0.004, seed=0), np.random.default_rng(0)
+    words = {
+        node: [f"own{node // 10}x{at}" for at in rng.choice(10, 6, replace=False)]
+        + [f"any{at}" for at in rng.choice(300, 9, replace=False)]
+        for node in network
+    }
+
+    def table(words):
+        return pd.DataFrame({"id": list(words), "text": [" ".join(own) for own in words.values()]})
+
+    predictor = LinkPredictor(lean_plus).fit(list(network.edges), table(words))
+    why = predictor.explain(predictor.top_k(1, range(0, 120, 10)))
+    assert why["shared"].map(len).mean() > 2
+
+    def mean_without(choose):
+        rows = zip(why["source"], why["shared"], strict=True)
+        kept = {node: sorted(set(words[node]) - set(choose(node, own))) for node, own in rows}
+        return np.log(copy(predictor).add(None, table(kept)).score(why)).mean()
+
+    whole, told = mean_without(lambda *_: []), mean_without(lambda node, shared: shared)
+    others = mean_without(lambda node, shared: rng.choice(words[node], len(shared), replace=False))
+    assert whole - told > 1.3 * abs(whole - others)
 
 
 def test_resetting_the_named_signals_lowers_a_score_more_than_resetting_others(lean_plus):

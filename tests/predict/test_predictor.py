@@ -23,7 +23,7 @@ from graphgym_mdgram.predict.predictor import PRETRAINED
 from graphgym_mdgram.predict.scoring import Scoring
 from graphgym_mdgram.progress import silent
 from graphgym_mdgram.seeding import generator_for
-from tests.helpers import small_graph, target_of
+from tests.helpers import ROOT, small_graph, target_of
 from tests.predict.graphs import MDGRAM, OLD_PLUS, named, of_kind, pair_set
 
 GRAPH = small_graph(nodes=60)
@@ -129,6 +129,11 @@ def test_tiny_graphs_list_every_new_link(edges, featured):
     links = LinkPredictor().fit(edges, torch.randn(size, 2) if featured else None).top_k(99)
     missing = nx.complement(nx.Graph(edges)).to_directed().edges()
     assert sorted(zip(links["source"], links["target"], strict=True)) == sorted(missing)
+
+
+def test_the_manuals_example_runs(capsys):
+    exec((ROOT / "docs/predict.md").read_text().split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out.count("Reader") == 3
 
 
 def test_misuse_is_named():
