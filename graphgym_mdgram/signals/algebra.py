@@ -47,7 +47,7 @@ class Algebra:
         raise NotImplementedError
 
     def finish(self, links: Links, matrix: Matrix) -> Matrix:
-        """``links @ matrix`` as the scores of sources by targets, of which known pairs need none."""
+        """``links @ matrix`` as scores of sources by targets. Known pairs need none."""
         return self.step(links, matrix)
 
     def three_steps(self, first: Links, second: Links, third: Links) -> Matrix:

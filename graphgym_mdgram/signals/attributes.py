@@ -39,11 +39,12 @@ def _weighted_paths(values: Tensor, algebra: Algebra) -> Iterator[tuple[str, Mat
     """Paths on which each edge counts by its value."""
     graph = algebra.graph
     links = Links.of(graph, values=values + _FAINTEST)
-    yield "three_steps", three_steps(links, links, algebra)
+    yield "three_steps", three_steps(links, algebra)
     if algebra.square:
         yield "two_steps", two_steps(links, algebra)
     if graph.kind is Kind.DIRECTED:
         yield "reply", algebra.matrix(links.T)
+        yield "three_steps_any_way", three_steps(links + links.T, algebra)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class NonLinks(_Attribute):
             return None
         algebra, links = fitting.shared(algebra_for), Links.of(graph)
         # Towards the targets that share their sources with those that a source has turned down.
-        paths = three_steps(Links.of(graph, graph.non_links), links, algebra)
+        paths = three_steps(links, algebra, first=Links.of(graph, graph.non_links))
         ones = links.values.new_ones(graph.non_links.size(1))
         refusals, degrees = _totals(graph, graph.non_links, ones), graph.degrees()
         by_node = {"count": refusals.log1p(), "odds": ((degrees + 0.5) / (refusals + 0.5)).log()}

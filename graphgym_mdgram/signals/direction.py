@@ -10,6 +10,7 @@ from graphgym_mdgram.graph.pairs import contains
 from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.signals.algebra import Algebra, Matrix, algebra_for
 from graphgym_mdgram.signals.base import Fitting, Signals, at_ends
+from graphgym_mdgram.signals.kernels import three_steps
 from graphgym_mdgram.signals.links import Links
 from graphgym_mdgram.signals.ranking import Rankings
 
@@ -48,6 +49,7 @@ class Direction(Rankings):
 
 def _kernels(links: Links, algebra: Algebra) -> Iterator[tuple[str, Matrix]]:
     yield "reply", algebra.matrix(links.T.damped(0, 0.5))
+    yield "three_steps_any_way", three_steps(links + links.T, algebra)
     for name, first, second in (
         ("chain", links, links),
         ("shared_targets", links, links.T),

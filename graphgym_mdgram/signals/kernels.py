@@ -33,7 +33,7 @@ def _kernels(algebra: Algebra, fitting: Fitting) -> Iterator[tuple[str, Matrix]]
         yield "two_steps", two_steps(plain, algebra)
     if algebra.square and affordable:
         yield "pagerank", _pagerank(plain, algebra)
-    yield "three_steps", three_steps(links, links, algebra)
+    yield "three_steps", three_steps(links, algebra)
     if affordable:
         yield "source_votes", algebra.finish(_voters(links, algebra), algebra.matrix(links))
     if affordable and fitting.graph.space.ordered:  # otherwise they are the sources' votes again
@@ -45,10 +45,10 @@ def two_steps(links: Links, algebra: Algebra) -> Matrix:
     return algebra.finish(links.damped(0, 0.5), algebra.matrix(links.damped(0.5, 0)))
 
 
-def three_steps(first: Links, links: Links, algebra: Algebra) -> Matrix:
-    """Along ``first``, back along one of ``links`` and on along another, damped at each hub."""
+def three_steps(links: Links, algebra: Algebra, first: Links | None = None) -> Matrix:
+    """Along a link, or one of ``first``; back along another; and on along a third."""
     walk = links.damped(0.4, 0.4)
-    return algebra.three_steps(first, walk.T, walk)
+    return algebra.three_steps(first or links, walk.T, walk)
 
 
 def _pagerank(links: Links, algebra: Algebra) -> Matrix:

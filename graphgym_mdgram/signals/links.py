@@ -1,4 +1,4 @@
-"""A sparse matrix as its entries, on any device."""
+"""A sparse matrix as its entries, on any device. Repeated entries add up."""
 
 from dataclasses import dataclass, replace
 
@@ -39,6 +39,10 @@ class Links:
     def T(self) -> "Links":
         return Links(self.columns, self.rows, self.values, self.shape[::-1])
 
+    def __add__(self, other: "Links") -> "Links":
+        rows, columns = torch.cat([self.rows, other.rows]), torch.cat([self.columns, other.columns])
+        return Links(rows, columns, torch.cat([self.values, other.values]), self.shape)
+
     def sums(self) -> Tensor:
         """Of each row."""
         return self.values.new_zeros(self.shape[0]).index_add_(0, self.rows, self.values)
@@ -52,12 +56,13 @@ class Links:
     def with_loops(self) -> "Links":
         """Of a square matrix: with ones on the diagonal."""
         nodes = torch.arange(self.shape[0], device=self.rows.device)
-        values = torch.cat([self.values, self.values.new_ones(len(nodes))])
-        rows, columns = torch.cat([self.rows, nodes]), torch.cat([self.columns, nodes])
-        return Links(rows, columns, values, self.shape)
+        return self + Links(nodes, nodes, self.values.new_ones(len(nodes)), self.shape)
 
     def dense(self) -> Tensor:
-        return self.values.new_zeros(self.shape).index_put_((self.rows, self.columns), self.values)
+        flat = self.values.new_zeros(self.shape[0] * self.shape[1])
+        return flat.index_add_(0, self.rows * self.shape[1] + self.columns, self.values).view(
+            self.shape
+        )
 
     def csr(self) -> Csr:
         return csr(torch.stack([self.rows, self.columns]), self.values, self.shape[0])
