@@ -13,14 +13,14 @@ from torch import Tensor
 from graphgym_mdgram.graph.adjacency import product
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product, without
-from graphgym_mdgram.signals.base import Fitting
+from graphgym_mdgram.signals.base import Fitting, row_tops
 from graphgym_mdgram.signals.links import Links
 
 Matrix = Any
 
 DENSE_ENTRIES = 2**25
 _ALWAYS_DENSE_SIDE = 1200
-_DENSE_REACH = 0.02  # of a list, within two edges; below this, pruning loses little
+_DENSE_REACH = 0.08  # of a list, within two edges; below this, pruning loses little
 _DENSE_FACTOR = 0.04  # the density from which a dense product beats a sparse one
 _TABLE_ENTRIES = 2**24
 _PRODUCT_WORK = 10**8
@@ -100,7 +100,7 @@ class Dense(Algebra):
         return scores
 
     def best(self, matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        return matrix.contiguous().topk(min(count, matrix.size(1)))
+        return row_tops(matrix, min(count, matrix.size(1)))
 
 
 class Pruned(Algebra):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -96,3 +97,13 @@ def eigenpairs(matrix: Tensor) -> tuple[Tensor, Tensor]:
     except torch.linalg.LinAlgError:
         values, vectors = torch.linalg.eigh(matrix.cpu().double())
     return values.to(matrix), vectors.to(matrix)
+
+
+def row_tops(matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """``matrix.topk(count)``. On a CPU, NumPy's vectorised selection is several times quicker."""
+    matrix = matrix.contiguous()
+    if not matrix.is_cpu:
+        return matrix.topk(count)
+    columns = torch.from_numpy(np.argpartition(matrix.numpy(), -count)[:, -count:])
+    values, order = matrix.gather(1, columns).sort(descending=True)
+    return values, columns.gather(1, order)

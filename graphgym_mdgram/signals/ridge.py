@@ -15,7 +15,7 @@ from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import product
 from graphgym_mdgram.signals.algebra import Algebra, Dense, Matrix, Pruned, algebra_for
-from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting, unit
+from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting, row_tops, unit
 from graphgym_mdgram.signals.links import Links
 from graphgym_mdgram.signals.ranking import Rankings
 
@@ -121,7 +121,7 @@ def _blockwise(links: Links, ridge: float, blocks: list[_Block], kept: int) -> s
         own = by_target[block.targets]
         gram = torch.from_numpy((own @ own.T).toarray()).to(links.values.device)
         weights = ridge_weights(gram, ridge).T[: block.solved].contiguous()
-        largest = weights.abs().topk(min(kept, len(gram)), sorted=False).indices
+        largest = row_tops(weights.abs(), min(kept, len(gram)))[1]
         rows.append(block.targets[largest.cpu().numpy()].ravel())
         columns.append(block.targets[: block.solved].repeat(largest.size(1)))
         values.append(weights.gather(1, largest).cpu().numpy().ravel())

@@ -1,6 +1,7 @@
 """The common scale of a graph's signals, and its signature on that scale."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import torch
@@ -46,27 +47,23 @@ class Signature:
     fisher_offsets: Tensor  # where those discriminants cross zero
 
     @classmethod
-    def fit(cls, scale: Scale, links: Tensor, others: Tensor) -> Self:
-        """From rows that are not scaled yet."""
-        classes = [scale.layout.pooled(scale.apply(rows).float()) for rows in (links, others)]
-        link_centre, other_centre = (rows.mean(0) for rows in classes)
-        within = torch.stack([rows.T.cov(correction=0) for rows in classes]).mean(0)
-        identity = torch.ones_like(link_centre).diag()
-        scarcity = 10 / len(links)
-        solved = [
-            torch.linalg.solve(within + (ridge + scarcity) * identity, link_centre - other_centre)
-            for ridge in RIDGES
-        ]
-        fisher = torch.stack(solved, 1)
+    def fit(cls, scale: Scale, links: Tensor, rivals: Tensor, random: Tensor) -> Self:
+        """From rows that are not scaled yet. One discriminant is for each kind of non-link."""
+        links_pooled, *non_links = (
+            scale.layout.pooled(scale.apply(rows).float()) for rows in (links, rivals, random)
+        )
+        weights, offsets = zip(
+            *map(partial(discriminant, links_pooled), non_links, RIDGES), strict=True
+        )
         link_variance, link_mean = _moments(scale.layout, links)
-        other_variance, other_mean = _moments(scale.layout, others)
+        other_variance, other_mean = _moments(scale.layout, rivals)
         return cls(
             mean_gap=(link_mean - other_mean) / scale.spread,
             spread_gap=(link_variance.sqrt() - other_variance.sqrt()) / scale.spread,
             raw_mean=scale.mean.asinh(),
             raw_spread=scale.spread.log() / 2,
-            fisher=fisher,
-            fisher_offsets=(link_centre + other_centre) / 2 @ fisher,
+            fisher=torch.stack(weights, 1),
+            fisher_offsets=torch.stack(offsets),
         )
 
     def statistics(self) -> Tensor:
@@ -76,6 +73,14 @@ class Signature:
 
 
 STATISTICS = 4 + len(RIDGES)
+
+
+def discriminant(links: Tensor, others: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
+    """Fisher's weights, and their value midway between the classes. Few links add to the ridge."""
+    within = (links.T.cov(correction=0) + others.T.cov(correction=0)) / 2
+    within.diagonal().add_(ridge + 10 / len(links))
+    weights = torch.linalg.solve(within, links.mean(0) - others.mean(0))
+    return weights, (links.mean(0) + others.mean(0)) / 2 @ weights
 
 
 def _moments(layout: Layout, rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -20,7 +20,9 @@ MISSING_SHARE = 0.1
 """A chance holds for a graph that lacks this share of its links, or of its events."""
 
 _NEGLIGIBLE = 0.01  # of the edges; the smooth groups do not notice so few
-_FOLD_NODES = 5000  # summed over the folds that have lists, since each fits every group again
+_FOLD_WORK = 14_000  # in nodes; each fold with lists fits every group again
+_EDGES_A_NODE = 5  # that cost as much as a node
+_FEW_LINKS = 1500  # with fewer than this to learn from, each fold hides twice as much
 _LEAST_FOLD_EDGES = 6
 _LEAST_FUTURE_LINKS = 20
 
@@ -78,7 +80,7 @@ def describe_graph(
     examples = Examples.of(torch.cat(links), torch.cat(others), joined, odds)
     rivals = examples.rivals()
     scale = Scale.fit(layout, examples.links, rivals)
-    signature = Signature.fit(scale, examples.links, rivals)
+    signature = Signature.fit(scale, examples.links, rivals, examples.others)
     offset = 0.0
     if sizes.lists:
         offset = odds if examples.lists is None else examples.list_odds
@@ -131,7 +133,8 @@ def hide(graph: Graph, chosen: Tensor, generator: torch.Generator | None) -> Fol
 
 
 def _affordable_folds(graph: Graph, sizes: Sizes) -> int:
-    limits = _FOLD_NODES // graph.num_nodes, graph.num_edges // _LEAST_FOLD_EDGES
+    work = graph.num_nodes + graph.num_edges // _EDGES_A_NODE
+    limits = _FOLD_WORK // work, graph.num_edges // _LEAST_FOLD_EDGES
     return max(2, min(*limits, sizes.most_folds))
 
 
@@ -141,6 +144,8 @@ def _random_folds(graph: Graph, sizes: Sizes, generator: torch.Generator | None)
     count = max(1, round(sizes.edges / size))
     if sizes.lists:
         count = min(count, _affordable_folds(graph, sizes))
+        if count < sizes.folds and count * size < min(_FEW_LINKS, sizes.edges):
+            size = math.ceil(graph.num_edges / max(count, sizes.folds // 2, 2))
     for chosen in order.split(size)[:count]:
         yield hide(graph, chosen, generator)
 
