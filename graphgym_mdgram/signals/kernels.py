@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from graphgym_mdgram.graph.adjacency import shared_neighbours
+from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.signals.algebra import Algebra, Matrix, algebra_for
 from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting
 from graphgym_mdgram.signals.links import Links
@@ -33,6 +36,7 @@ def _kernels(algebra: Algebra, fitting: Fitting) -> Iterator[tuple[str, Matrix]]
         yield "two_steps", two_steps(plain, algebra)
     if algebra.square and affordable:
         yield "pagerank", _pagerank(plain, algebra)
+        yield "close_two_steps", _close_two_steps(fitting.undirected, algebra)
     yield "three_steps", three_steps(links, algebra)
     if affordable:
         yield "source_votes", algebra.finish(_voters(links, algebra), algebra.matrix(links))
@@ -49,6 +53,14 @@ def three_steps(links: Links, algebra: Algebra, first: Links | None = None) -> M
     """Along a link, or one of ``first``; back along another; and on along a third."""
     walk = links.damped(0.4, 0.4)
     return algebra.three_steps(first or links, walk.T, walk)
+
+
+def _close_two_steps(graph: Graph, algebra: Algebra) -> Matrix:
+    """Two edges, each counting by the overlap of its ends' neighbourhoods."""
+    shared = [np.diff(block.indptr) for block in shared_neighbours(graph, graph.edges)]
+    common = torch.from_numpy(np.concatenate(shared)).to(graph.device)
+    links = Links.of(graph, values=(common + 1) ** 2 / graph.degrees()[graph.edges].prod(0))
+    return algebra.finish(links, algebra.matrix(links))
 
 
 def _pagerank(links: Links, algebra: Algebra) -> Matrix:

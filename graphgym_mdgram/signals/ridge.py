@@ -55,11 +55,15 @@ def _kernels(algebra: Algebra, fitting: Fitting) -> Iterator[tuple[str, Matrix]]
     blocks = [] if isinstance(algebra, Dense) else list(_blocks(links, fitting))
     for name, (matrix, ridge) in problems.items():
         if isinstance(algebra, Pruned):
-            yield name, algebra.finish(matrix, _blockwise(matrix, ridge, blocks, algebra.fanout))
-        elif matrix.shape[0] < matrix.shape[1]:
-            yield name, _exact(matrix.T, ridge, algebra).T
+            weights = _blockwise(matrix, ridge, blocks, algebra.fanout)
+        elif matrix.shape[0] < matrix.shape[1]:  # regress the smaller side on itself
+            yield name, algebra.finish(matrix.T, _exact(matrix.T, ridge, algebra)).T
+            continue
         else:
-            yield name, _exact(matrix, ridge, algebra)
+            weights = _exact(matrix, ridge, algebra)
+        yield name, algebra.finish(matrix, weights)
+        if algebra.square:  # how far one end stands in for the other
+            yield f"{name}_weight", weights
 
 
 def _mean_diagonal(links: Links) -> float:
@@ -68,7 +72,7 @@ def _mean_diagonal(links: Links) -> float:
 
 def _exact(links: Links, ridge: float, algebra: Algebra) -> Tensor:
     gram = algebra.step(links.T, algebra.matrix(links))
-    return algebra.finish(links, ridge_weights(gram, ridge * _mean_diagonal(links)))
+    return ridge_weights(gram, ridge * _mean_diagonal(links))
 
 
 @dataclass(frozen=True)
