@@ -1,0 +1,72 @@
+"""The real graphs behind docs/ranking.md, which says where each comes from."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphgym_mdgram.datasets.folders import read_graph
+from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.pairs import canonical
+from graphgym_mdgram.graph.spaces import Kind
+from graphgym_mdgram.io.load import load_graph
+from graphgym_mdgram.io.options import ReadOptions
+from graphgym_mdgram.methods.mdgram_plus.support import MISSING_SHARE, future_fold
+from graphgym_mdgram.seeding import generator_for
+
+SMALL = "usair", "celegans", "ns", "pb", "yeast", "ecoli", "power", "router"
+DOMAINS = "cora", "facebook", "twitch", "wiki_squirrel", "tolokers", "amazon_computers"
+DOMAINS += "openflights", "product"
+
+
+class Split(NamedTuple):
+    known: Graph
+    hidden: Tensor
+
+
+def pairs_of(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array.astype(np.int64)).T.contiguous()
+
+
+def undirected(root: Path, name: str) -> Graph:
+    if name in DOMAINS:
+        return read_graph(root / "graphs" / name, "0")
+    with np.load(root / "benchmarks" / "undirected" / f"{name}.npz") as archive:
+        return Graph(int(archive["num_nodes"]), canonical(pairs_of(archive["edges"])))
+
+
+def at_random(graph: Graph) -> Split:
+    return Split(*graph.without(MISSING_SHARE, generator_for("test")))
+
+
+def other_kinds(root: Path) -> dict[str, Split]:
+    def table(name: str, **options: str) -> Graph:
+        reading = ReadOptions(columns=(1, 2), kind=Kind.DIRECTED, **options)  # type: ignore[arg-type]
+        return load_graph(root / "tables" / name, options=reading).graph
+
+    messages = table("CollegeMsg.txt", time="3")
+    ratings = table("soc-sign-bitcoinotc.csv", weight="3", time="4")
+    with np.load(root / "benchmarks" / "directed" / "cora_ml.npz") as archive:
+        arcs = pairs_of(np.concatenate([archive[part][0] for part in ("train", "val", "test")]))
+    citations = Graph(int(arcs.max()) + 1, arcs[:, :0], kind=Kind.DIRECTED).with_rows(arcs)
+    return {
+        "CollegeMsg, directed": at_random(replace(messages, events=None)),
+        "Cora-ML, directed": at_random(citations),
+        "CollegeMsg, future": Split(*future_fold(messages, MISSING_SHARE)[:2]),
+        "Bitcoin OTC, future": Split(*future_fold(ratings, MISSING_SHARE)[:2]),
+    }
+
+
+def interactions(root: Path, name: str) -> tuple[Split, Tensor]:
+    """A recommendation benchmark on its published split, and any validation pairs."""
+    with np.load(root / "benchmarks" / "two_sided" / f"{name}.npz") as archive:
+        parts = {part: pairs_of(archive[part]) for part in archive.files}
+    users, items = (torch.cat(list(parts.values()), 1).amax(1) + 1).tolist()
+    for pairs in parts.values():
+        pairs[1] += users
+    nothing = parts["train"][:, :0]
+    known = Graph(users + items, nothing, None, Kind.TWO_SIDED, users).with_rows(parts["train"])
+    return Split(known, parts["test"]), parts.get("val", nothing)
