@@ -73,6 +73,7 @@ class PairNetwork(nn.Module):
         head = 0.01 * torch.randn(_DISCRIMINANTS + 1 + hidden + layout.width)
         head[0] += 1  # it starts as the first discriminant, which needs no training
         self.head = nn.Parameter(head)
+        # Meta-training leaves this at zero, but models of format 1 have learned it.
         self.log_precision = nn.Parameter(torch.zeros_like(head))
 
     def specialise(

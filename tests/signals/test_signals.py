@@ -65,7 +65,9 @@ def test_arcs_have_their_own_signals(either_form):
     graph = directed(small_graph(nodes=60, degree=8), np.random.default_rng(0))
     pairs, arcs = new_pairs(graph), set(map(tuple, graph.edges.T.tolist()))
     signals = fit(graph).signals(pairs)
-    assert signals["direction.reverse_arc"].tolist() == [(v, u) in arcs for u, v in pairs.T.tolist()]
+    assert signals["direction.reverse_arc"].tolist() == [
+        (v, u) in arcs for u, v in pairs.T.tolist()
+    ]
     matrix = torch.zeros(60, 60).index_put_(tuple(graph.edges), torch.ones(()))
     assert torch.equal(signals["direction.chain"] > 0, (matrix @ matrix)[tuple(pairs)] > 0)
 

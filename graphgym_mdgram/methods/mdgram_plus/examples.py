@@ -63,13 +63,28 @@ class Examples:
 
     @classmethod
     def of(cls, links: Tensor, others: Tensor, lists: Lists | None, pair_odds: float) -> Self:
-        if lists is None or not lists.hits.any():
+        if lists is None or not lists.filled.any():
             return cls(links, others)
         return cls(links, others, lists, lists.log_odds(), pair_odds)
+
+    @property
+    def pair_offset(self) -> float:
+        """Turns a logit into the log odds of a link, were links as common as random pairs."""
+        return self.list_odds - self.pair_odds
 
     def transformed(self, change: Callable[[Tensor], Tensor]) -> "Examples":
         lists = self.lists and replace(self.lists, rows=change(self.lists.rows))
         return replace(self, links=change(self.links), others=change(self.others), lists=lists)
+
+    def draw(self, num_edges: int, num_lists: int, generator: torch.Generator | None) -> "Examples":
+        """A batch of ``num_edges`` links, as many random pairs, and ``num_lists`` lists."""
+
+        def places(pool: Tensor | Lists, count: int) -> Tensor:
+            return torch.randint(len(pool), (count,), device=self.links.device, generator=generator)
+
+        links, others = (pool[places(pool, num_edges)] for pool in (self.links, self.others))
+        lists = self.lists.take(places(self.lists, num_lists)) if self.lists else None
+        return replace(self, links=links, others=others, lists=lists)
 
     def rivals(self) -> Tensor:
         """The non-links that links must be told from: mostly near misses, if there are lists."""

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.methods.mdgram_plus.support import Support
-from graphgym_mdgram.methods.mdgram_plus.updates import AdamUpdates, NewtonUpdates
-from graphgym_mdgram.nn.pair_network import PairScorer
+from graphgym_mdgram.methods.mdgram_plus.updates import Blend, Updates
 from graphgym_mdgram.signals.descriptors import Descriptors, blocks
 from graphgym_mdgram.signals.scale import Scale
 
@@ -19,7 +18,7 @@ class Fitted:
 
     descriptors: Descriptors
     scale: Scale
-    scorer: PairScorer
+    scorer: Blend
     chance_offset: float
 
     def rows(self, pairs: Tensor) -> Tensor:
@@ -34,9 +33,7 @@ class Fitted:
 class Adapting:
     """One graph between its updates."""
 
-    def __init__(
-        self, descriptors: Descriptors, support: Support, updates: AdamUpdates | NewtonUpdates
-    ) -> None:
+    def __init__(self, descriptors: Descriptors, support: Support, updates: Updates) -> None:
         self.descriptors, self.support, self.updates = descriptors, support, updates
 
     def step(self) -> None:

@@ -65,13 +65,13 @@ class Learner(MetaLearner):
         settings, figures = self.settings, []
         for _ in range(settings.outer_steps):
             chosen = torch.randint(len(self.tasks), (settings.batch_tasks,), device="cpu").tolist()
-            losses = [self._query_loss(self.tasks[index]) for index in chosen]
-            loss = torch.stack([own.total for own in losses]).mean()
+            losses, logits = zip(*(self._loss(self.tasks[index]) for index in chosen), strict=True)
+            loss = torch.stack(losses).mean()
             optimizer.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(self.parameters(), _GRADIENT_NORM)
             optimizer.step()
-            auc = mean_auc(torch.stack([own.pair_logits for own in losses]))
+            auc = mean_auc(torch.stack(logits))
             figures.append(torch.stack([loss.detach(), auc]))
         return dict(zip(("loss", "auc"), torch.stack(figures).mean(0), strict=True))
 
@@ -79,12 +79,13 @@ class Learner(MetaLearner):
         support = task.support
         return self.specialise(support.scale.layout, support.signature, task.ordered, trust)
 
-    def _query_loss(self, task: Task) -> Loss:
+    def _loss(self, task: Task) -> Loss:
         settings = self.settings
         # Dropping a signal for a whole task teaches the network to rely on no single one.
         trust = dropout(torch.ones_like(task.support.scale.mean), settings.dropout, None)
-        sizes = settings.episode_edges, settings.episode_lists
-        return batch_loss(self._scorer(task, trust), task.query, *sizes, None)
+        scorer = self._scorer(task, trust)
+        query = task.query.draw(settings.episode_edges, settings.episode_lists, None)
+        return batch_loss(scorer, query)
 
     @torch.no_grad()
     def validate(self) -> list[Tensor]:

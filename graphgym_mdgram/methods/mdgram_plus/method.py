@@ -13,7 +13,7 @@ from graphgym_mdgram.methods.mdgram_plus.fit import Adapting
 from graphgym_mdgram.methods.mdgram_plus.learner import Learner
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.methods.mdgram_plus.support import Sizes, describe_graph
-from graphgym_mdgram.methods.mdgram_plus.updates import start_updates
+from graphgym_mdgram.methods.mdgram_plus.updates import Updates
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.pair_network import PairNetwork
 from graphgym_mdgram.progress import Progress, silent
@@ -70,5 +70,7 @@ class MDGramPlus(Method[MDGramPlusSettings]):
         support, descriptors = describe_graph(
             graph, settings.groups, layout, sizes, generator, progress
         )
-        updates = start_updates(self.network, support, graph.space.ordered, settings, generator)
+        updates = Updates(
+            self.network, support, graph.space.ordered, settings.finetune_lr, generator
+        )
         return Adapting(descriptors, support, updates)

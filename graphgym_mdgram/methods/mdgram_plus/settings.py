@@ -50,14 +50,7 @@ class MDGramPlusSettings(Settings):
         formerly=0,
         at_least=0,
     )
-    update: str = option(
-        "adam",
-        "An update is a step of Adam on all weights, or of Newton's method on the head.",
-        ("adam", "newton"),
-        test_time=True,
-        formerly="newton",
-    )
-    finetune_lr: float = option(0.003, "Adam's rate on the target.", test_time=True, above=0)
+    finetune_lr: float = option(0.002, "Adam's rate on the target.", test_time=True, above=0)
 
     source_edges: int = option(1024, "`support_edges` of a meta-training task.", at_least=1)
     resplits: int = option(
