@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-_BLOCK_ROWS = 2**12
+_BLOCK_ROWS = 2**11
+_SUNK = np.float32(-1e30)
 
 
 def _by_blocks(size: int, compute: Callable[[slice], sp.csr_array]) -> sp.csr_array:
@@ -52,9 +53,8 @@ def strongest_product(
     left: sp.csr_array, right: sp.csr_array, count: int, skip: sp.csr_array | None = None
 ) -> sp.csr_array:
     """``strongest(without(left @ right, skip))``, never holding the product whole."""
-
-    def compute(rows: slice) -> sp.csr_array:
-        block = left[rows] @ right
-        return _strongest(block if skip is None else without(block, skip[rows]), count)
-
-    return _by_blocks(left.shape[0], compute)
+    if skip is not None:  # the product itself makes those entries negative, which saves two passes
+        left = sp.hstack([left, skip], format="csr")
+        sinks = sp.eye_array(skip.shape[1], dtype=np.float32, format="csr") * _SUNK
+        right = sp.vstack([right, sinks], format="csr")
+    return _by_blocks(left.shape[0], lambda rows: _strongest(left[rows] @ right, count))

@@ -21,7 +21,7 @@ from graphgym_mdgram.signals.ranking import Rankings
 
 _BLOCK_PER_DEGREE = 48
 _BLOCK_SIZES = 128, 1024
-_SOLVE_WORK = 2 * 10**10  # targets times the square of a block's size
+_SOLVE_WORK = 6 * 10**9  # targets times the square of a block's size
 _CODE_WIDTH = 32
 _CODE_ROUNDS = 6
 
@@ -55,7 +55,7 @@ def _kernels(algebra: Algebra, fitting: Fitting) -> Iterator[tuple[str, Matrix]]
     blocks = [] if isinstance(algebra, Dense) else list(_blocks(links, fitting))
     for name, (matrix, ridge) in problems.items():
         if isinstance(algebra, Pruned):
-            weights = _blockwise(matrix, ridge, blocks, algebra.fanout)
+            weights = _blockwise(matrix, ridge, blocks, algebra.fanout // 2)
         elif matrix.shape[0] < matrix.shape[1]:  # regress the smaller side on itself
             yield name, algebra.finish(matrix.T, _exact(matrix.T, ridge, algebra)).T
             continue
