@@ -8,7 +8,7 @@ from graphgym_mdgram.methods.mdgram_plus.fit import Fitted
 from graphgym_mdgram.predict.signal_words import words_for
 from graphgym_mdgram.signals.descriptors import blocks
 
-_STEPS = 8
+_STEPS = 24
 
 
 class Attribution:

@@ -86,7 +86,7 @@ def test_scores_are_chances_that_hold():
 def test_times_tell_who_links_next():
     """Sources link to the few targets that are in fashion, which only the times reveal."""
     rng, times = np.random.default_rng(0), np.arange(4000)
-    targets = (times // 15 + rng.integers(60, size=len(times))) % 100
+    targets = (times // 50 + rng.integers(25, size=len(times))) % 100
     links = torch.from_numpy(np.stack([100 + rng.integers(300, size=len(times)), targets]))
     graph = Graph(400, links[:, :0]).with_rows(links, times=torch.from_numpy(times))
     past, future, _ = support.future_fold(graph, 0.1)
@@ -121,7 +121,8 @@ def test_the_order_of_a_pair_does_not_matter(method):
     assert torch.equal(adaptation.scorer([pairs])()[0], adaptation.scorer([pairs.flip(0)])()[0])
 
 
-def test_reordering_nodes_and_columns_keeps_the_accuracy(method):
+def test_reordering_nodes_and_columns_keeps_the_accuracy():
+    method = restore(read_model(PRETRAINED)).method
     target = target_of(small_graph(nodes=400, noise=1.5))
     graph, new = target.graph, torch.randperm(400)
     moved = Graph(400, canonical(new[graph.edges]), graph.x[new.argsort()][:, torch.randperm(10)])

@@ -10,7 +10,6 @@ from graphgym_mdgram.nn.pair_network import PairScorer
 _BATCH_EDGES = 256
 _BATCH_LISTS = 64
 _LINKS_AN_UPDATE = 8  # few examples are soon learned by heart
-_MOST_UPDATES = 60
 _AVERAGING = 3  # the mean of the steps weighs step t by about t ** this
 
 
@@ -21,10 +20,15 @@ class ListUpdates:
     """
 
     def __init__(
-        self, scorer: PairScorer, examples: Examples, lr: float, generator: torch.Generator | None
+        self,
+        scorer: PairScorer,
+        examples: Examples,
+        most_steps: int,
+        lr: float,
+        generator: torch.Generator | None,
     ) -> None:
         self.examples, self.lr, self.generator = examples, lr, generator
-        self.useful_steps = min(len(examples.links) // _LINKS_AN_UPDATE, _MOST_UPDATES)
+        self.useful_steps = min(len(examples.links) // _LINKS_AN_UPDATE, most_steps)
         self.steps = 0
         self.scorer = scorer
         copies = {name: own.clone().requires_grad_() for name, own in scorer.weights.items()}

@@ -12,7 +12,7 @@ from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method, PerGra
 from graphgym_mdgram.methods.mdgram_plus.fit import Adapting
 from graphgym_mdgram.methods.mdgram_plus.learner import Learner
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
-from graphgym_mdgram.methods.mdgram_plus.support import Sizes, describe_graph
+from graphgym_mdgram.methods.mdgram_plus.support import Sizes, describe_graph, effort
 from graphgym_mdgram.methods.mdgram_plus.updates import Updates
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.pair_network import PairNetwork
@@ -20,6 +20,8 @@ from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.signals.descriptors import all_signals, group_of
 from graphgym_mdgram.signals.features import narrowed
 from graphgym_mdgram.signals.layout import Layout
+
+_LIST_STEPS = 60
 
 
 class MDGramPlus(Method[MDGramPlusSettings]):
@@ -63,14 +65,14 @@ class MDGramPlus(Method[MDGramPlusSettings]):
     ) -> Adapting:
         """A graph of any kind before its first update. It draws from ``generator`` alone."""
         settings, graph = self.settings, narrowed(graph, generator)
-        sizes = Sizes(
-            settings.folds, settings.support_edges, settings.negatives, settings.support_lists
-        )
+        sizes = Sizes.for_target(graph, settings)
         layout = self.network.layout
         support, descriptors = describe_graph(
             graph, settings.groups, layout, sizes, generator, progress
         )
-        updates = Updates(
-            self.network, support, graph.space.ordered, settings.finetune_lr, generator
+        scorer = self.network.specialise(
+            support.scale.layout, support.signature, graph.space.ordered
         )
+        list_steps = round(_LIST_STEPS * effort(graph))
+        updates = Updates(scorer, support.examples, list_steps, settings.finetune_lr, generator)
         return Adapting(descriptors, support, updates)

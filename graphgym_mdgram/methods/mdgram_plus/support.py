@@ -11,6 +11,7 @@ from torch import Tensor
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists, is_present
+from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors
 from graphgym_mdgram.signals.layout import Layout
@@ -25,14 +26,33 @@ _EDGES_A_NODE = 5  # that cost as much as a node
 _FEW_LINKS = 1500  # with fewer than this to learn from, each fold hides twice as much
 _LEAST_FOLD_EDGES = 6
 _LEAST_FUTURE_LINKS = 20
+_HIDDEN_FOR_LISTS = 6  # times ``support_edges``, or a large graph's lists would hold few
+_USUAL_NODES = 5000
+_EDGES_A_NODE_OF_EFFORT = 50
+_MOST_EFFORT = 4
 
 
 class Sizes(NamedTuple):
+    """Bounds on a support set, over all its folds."""
+
     folds: int
-    edges: int
-    negatives: int
+    hidden: int  # edges
+    edges: int  # of those, set against random pairs
+    negatives: int  # random pairs, as a multiple of ``edges``
     lists: int
     most_folds: int = 10  # that are described, if there are lists
+
+    @classmethod
+    def for_target(cls, graph: Graph, settings: MDGramPlusSettings) -> "Sizes":
+        edges, lists = settings.support_edges, settings.support_lists
+        hidden = edges * _HIDDEN_FOR_LISTS if lists else edges
+        return cls(settings.folds, hidden, edges, settings.negatives, round(lists * effort(graph)))
+
+
+def effort(graph: Graph) -> float:
+    """A large graph has more to teach, and next to describing it, learning more costs little."""
+    size = graph.num_nodes + graph.num_edges / _EDGES_A_NODE_OF_EFFORT
+    return min(max(size / _USUAL_NODES, 1), _MOST_EFFORT)
 
 
 class Fold(NamedTuple):
@@ -140,7 +160,7 @@ def _affordable_folds(graph: Graph, sizes: Sizes) -> int:
 
 def _random_folds(graph: Graph, sizes: Sizes, generator: torch.Generator | None) -> Iterator[Fold]:
     order = torch.randperm(graph.num_edges, device=graph.device, generator=generator)
-    size = min(math.ceil(graph.num_edges / sizes.folds), sizes.edges)
+    size = min(math.ceil(graph.num_edges / sizes.folds), sizes.hidden)
     count = max(1, round(sizes.edges / size))
     if sizes.lists:
         count = min(count, _affordable_folds(graph, sizes))

@@ -55,9 +55,9 @@ def describe_task(
 ) -> Task:
     generator = generator_for(seed, device=fold.graph.device)
     graph, with_lists = narrowed(fold.graph, generator), settings.support_lists > 0
-    sizes = Sizes(
-        settings.folds, settings.source_edges, settings.negatives, _SUPPORT_LISTS * with_lists, 2
-    )
+    edges = settings.source_edges
+    num_lists = _SUPPORT_LISTS if with_lists else 0
+    sizes = Sizes(settings.folds, edges, edges, settings.negatives, num_lists, most_folds=2)
     support, descriptors = describe_graph(graph, settings.groups, known, sizes, generator)
     layout, scale = support.scale.layout, support.scale.apply
     order = torch.randperm(fold.hidden.size(1), device=graph.device, generator=generator)

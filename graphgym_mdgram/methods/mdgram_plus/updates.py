@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from graphgym_mdgram.methods.mdgram_plus.examples import Examples
 from graphgym_mdgram.methods.mdgram_plus.list_updates import ListUpdates
 from graphgym_mdgram.methods.mdgram_plus.pair_updates import PairUpdates
-from graphgym_mdgram.methods.mdgram_plus.support import Support
-from graphgym_mdgram.nn.pair_network import PairNetwork, PairScorer
+from graphgym_mdgram.nn.pair_network import PairScorer
 
 _HANDOVER = -2.0  # the logit at which both scorers count alike; an average candidate has 0
 
@@ -30,20 +30,20 @@ class Blend:
 class Updates:
     """An update is one step of each scorer that has not converged yet."""
 
-    @torch.no_grad()
     def __init__(
         self,
-        network: PairNetwork,
-        support: Support,
-        ordered: bool,
+        start: PairScorer,
+        examples: Examples,
+        list_steps: int,
         lr: float,
         generator: torch.Generator | None,
     ) -> None:
-        start = network.specialise(support.scale.layout, support.signature, ordered)
         copies = {name: own.detach().contiguous().clone() for name, own in start.weights.items()}
-        start, examples = start.with_weights(**copies), support.examples
+        start = start.with_weights(**copies)
         self.by_pairs = PairUpdates(start, examples)
-        self.by_lists = ListUpdates(start, examples, lr, generator) if examples.lists else None
+        self.by_lists = None
+        if examples.lists:
+            self.by_lists = ListUpdates(start, examples, list_steps, lr, generator)
         self.parts = [part for part in (self.by_pairs, self.by_lists) if part]
         self.useful_steps = max(part.useful_steps for part in self.parts)
         self.steps = 0
