@@ -161,9 +161,9 @@ def _find_sweeps(runs: list[Run]) -> dict[Sweep, list[Run]]:
                 sweeps.setdefault((run.method, run.setting, key), []).append(run)
     usual = {(run.method, run.setting): run for run in runs if not run.variant}
     for (method, setting, key), members in sweeps.items():
-        if (method, setting) in usual and key in usual[method, setting].config:
+        if (method, setting) in usual and key in usual[method, setting].varied:
             members.append(usual[method, setting])
-        members.sort(key=lambda run: run.config[key])
+        members.sort(key=lambda run: run.varied[key])
     return sweeps
 
 
@@ -181,7 +181,7 @@ def _sweeps(sweeps: dict[Sweep, list[Run]]) -> Plot:
             )
             validation = [100 * run.values(f"val_{metric}").mean() for run in runs]
             axes.plot(places, validation, ":", color=colour, label=f"validation, {stage}")
-        labels = [f"{run.config[key]:g}" for run in runs]
+        labels = [f"{run.varied[key]:g}" for run in runs]
         is_crowded = len("".join(labels)) > _UPRIGHT_LABEL_CHARACTERS
         axes.set_xticks(places, labels, rotation=45 if is_crowded else 0)
         axes.set(title=f"{method}\n{setting}", xlabel=key.rpartition(".")[2])

@@ -27,6 +27,7 @@ COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#5
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 
 _SUBJECT_COLOURS = 2
+_BROKEN_LINES = ("--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1)))
 _MARKERS = "os^Dv<>PXph*"
 _PAGE_INCHES = 7.0
 _SINGLE_PANEL_INCHES = 4.5
@@ -44,14 +45,14 @@ class Plot(NamedTuple):
 
 class Look(NamedTuple):
     colour: str
-    line: str
+    line: Any
     marker: str
 
 
 def looks(subjects: Sequence[str], others: Sequence[str]) -> dict[str, Look]:
     """Subjects get solid lines, and the first colours to themselves."""
     solid = (("-", colour) for colour in itertools.cycle(COLOURS))
-    broken = itertools.cycle(itertools.product(("--", ":", "-."), COLOURS[_SUBJECT_COLOURS:]))
+    broken = itertools.cycle(itertools.product(_BROKEN_LINES, COLOURS[_SUBJECT_COLOURS:]))
     strokes = [*zip(subjects, solid, strict=False), *zip(others, broken, strict=False)]
     return {
         name: Look(colour, line, marker)

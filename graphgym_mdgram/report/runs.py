@@ -23,6 +23,7 @@ OURS = ("mdgram_plus", "mdgram")
 MAX_SETTINGS = 6
 """In one table or figure, if the fraction known can divide them."""
 
+_PROTOCOL_GROUPS: tuple[type[Settings], ...] = (DomainSettings, AdaptSettings)
 _PROTOCOL = ("domains.split", "domains.val", "domains.graphs", "adapt.updates")
 _LIST_PROTOCOL = ("adapt.list_k", "adapt.list_nodes")
 _NO_VARIANT = (
@@ -42,7 +43,7 @@ def load_runs(sources: Sequence[Path], compare: Sequence[str] = ()) -> list[Run]
     runs = [Run(**vars(experiment)) for experiment in read_experiments(sources)]
     compared = [run for run in runs if run.follows_protocol]
     for run in compared:
-        run.config = with_former_values(run.config, _groups_read_by(run))
+        run.config = with_former_values(run.config, _PROTOCOL_GROUPS)
     _assign_settings(compared)
     method_groups = {*METHODS, *(run.kind for run in compared)} - {"gnn"}
     for peers in grouped(compared, lambda run: (run.method, run.setting)).values():
@@ -90,7 +91,7 @@ def by_known(runs: list[Run]) -> Iterator[Part]:
 
 def _groups_read_by(run: Run) -> list[type[Settings]]:
     own = [GROUPS[run.kind]] if run.kind in GROUPS else []
-    return [DomainSettings, AdaptSettings, *own]
+    return [*_PROTOCOL_GROUPS, *own]
 
 
 def _assign_settings(runs: list[Run]) -> None:
@@ -129,9 +130,10 @@ def _protocol(run: Run) -> dict[str, str]:
 
 def _assign_variants(peers: list[Run], ignored: tuple[str, ...]) -> None:
     """``peers`` are one method's runs in one setting."""
+    filled = (with_former_values(run.config, _groups_read_by(run)) for run in peers)
     configs = [
-        {key: value for key, value in run.config.items() if not under(key, ignored)}
-        for run in peers
+        {key: value for key, value in config.items() if not under(key, ignored)}
+        for config in filled
     ]
     defaults = _defaults(peers[0])
     varied = varied_values(configs)
@@ -142,9 +144,10 @@ def _assign_variants(peers: list[Run], ignored: tuple[str, ...]) -> None:
         run.variant = {
             key: value for key, value in run.varied.items() if (key, value) not in usual.items()
         }
-        # A switch that is off is an ablation, even where the whole method has not run.
+        # A switch that is off is an ablation, even where the whole method has not run. One that
+        # did not exist at the time of the run is none, though its former value may be off.
         own_switches = (key for key in switches if under(key, (run.kind,)))
-        run.variant |= {key: False for key in own_switches if config.get(key) is False}
+        run.variant |= {key: False for key in own_switches if run.config.get(key) is False}
 
 
 def _defaults(run: Run) -> dict[str, Any]:

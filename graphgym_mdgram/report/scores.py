@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from graphgym_mdgram.protocol.meta_testing import Stage
 from graphgym_mdgram.report.paper import published
 from graphgym_mdgram.report.run import Run, Setting
 from graphgym_mdgram.report.runs import grouped
@@ -90,6 +91,9 @@ def _scores(
 
 def _cell(run: Run, metric: str, is_best: bool) -> Cell:
     asides = [run.choice_label] if run.choice else []
+    cap = run.config["adapt.max_updates"]
+    if metric.endswith(Stage.BEST_VALIDATION) and cap <= run.config["adapt.updates"]:
+        asides.append("not run to convergence")
     if not run.complete:
         asides.append(f"{len(run.rows)} of {run.planned} seeds")
     if figure := published(run, metric):

@@ -29,7 +29,7 @@ def experiment(kind, test, val, keys=None, seeds="012", graphs=4, fields=None):
             "curve": [test - 0.1, test - 0.002, test],
             "graphs": {"auc": by_graph, "auc_final": by_graph},
         }
-    config = STORED | {"model.type": kind} | (keys or {})
+    config = STORED | {"model.type": kind, "adapt.max_updates": 500} | (keys or {})
     return Experiment(f"{kind} {keys}", config, len(seeds), rows, details)
 
 

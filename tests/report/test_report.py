@@ -125,3 +125,11 @@ def test_the_verdicts_mean_leads_are_those_of_the_stored_results():
         assert re.search(rf"\| `{name}`[^|]*\| {academic:.1f} \| {product:.1f} \|", page)
     academic, product = 1 - leads.loc["relu_scaled"] / leads.loc["relu"]
     assert f"{product:.0%} of the mean lead on product and {academic:.0%} on academic" in page
+
+
+def test_a_run_from_before_a_switch_existed_is_no_ablation(tmp_path):
+    stored.write_archive(
+        load_runs([ROOT / "tests/format1/mdgram_plus"]), tmp_path / "again.json.gz"
+    )
+    for source in (ROOT / "tests/format1/mdgram_plus", tmp_path / "again.json.gz"):
+        assert [row[0].text for row in next(sheets(load_runs([source]))).rows] == ["MD-Gram+"]

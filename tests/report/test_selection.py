@@ -109,3 +109,9 @@ def test_the_spread_is_the_samples_and_says_so(tmp_path):
     expected = statistics.stdev(100 * row["auc"] for row in run.rows.values())
     assert sheet.rows[0][1].text.endswith(f"± {expected:.2f}")
     assert "sample standard deviation" in sheet.note
+
+
+def test_a_run_that_stops_after_its_first_updates_is_not_passed_off_as_converged(tmp_path):
+    tables = tables_of(tmp_path, experiment("vgae", 0.7, 0.7, {"adapt.max_updates": 10}))
+    assert tables["auc_final"].rows[0][1].aside == "not run to convergence"
+    assert tables["auc"].rows[0][1].aside == ""
