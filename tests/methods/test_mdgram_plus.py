@@ -17,7 +17,7 @@ from graphgym_mdgram.graph.pairs import canonical, contains
 from graphgym_mdgram.io.model_file import read_model
 from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.methods.heuristic import HEURISTICS
-from graphgym_mdgram.methods.mdgram_plus import support
+from graphgym_mdgram.methods.mdgram_plus import chances, support
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists
 from graphgym_mdgram.methods.mdgram_plus.losses import order_loss
 from graphgym_mdgram.methods.mdgram_plus.pair_updates import PairUpdates
@@ -81,6 +81,16 @@ def test_scores_are_chances_that_hold():
     true = contains(known.space.keys(hidden).sort().values, known.space.keys(pairs)).numpy()
     for rows in np.split(scores.argsort(), [len(scores) // 2, len(scores) * 9 // 10]):
         assert 1 / 1.5 < true[rows].mean() / scores[rows].mean() < 1.5
+
+
+def test_a_sure_link_is_likelier_than_not(monkeypatch):
+    """In a union of cliques, every missing link is certain."""
+    cliques = torch.block_diag(*[torch.ones(12, 12)] * 30).nonzero().T
+    known, hidden = Graph(360, canonical(cliques)).without(0.1)
+    corrected = LinkPredictor().fit(NamedGraph.of(known)).score_numbers(hidden)
+    monkeypatch.setattr(chances, "_SHARPEST", 1)
+    control = LinkPredictor().fit(NamedGraph.of(known)).score_numbers(hidden)
+    assert control.mean() < 0.5 < corrected.mean()
 
 
 def test_times_tell_who_links_next():

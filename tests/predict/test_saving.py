@@ -78,7 +78,7 @@ DAMAGE = {
     "foreign class": lambda model: stored(model, "scale").update({"class": "Popen"}),
     "misplaced class": lambda model: stored(model)["fields"].update(scale=stored(model, "scorer")),
     "missing field": lambda model: stored(model)["fields"].pop("scorer"),
-    "wrong type": lambda model: stored(model)["fields"].update(chance_offset="1"),
+    "wrong type": lambda model: stored(model)["fields"]["chances"]["fields"].update(offset="1"),
     "missing tensor": lambda model: model.extras.pop(stored(model, "scale", "mean")["tensor"]),
     "wrong shape": lambda model: model.extras.update(
         {stored(model, "scale", "mean")["tensor"]: torch.ones(2)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from graphgym_mdgram.methods.mdgram_plus.chances import Chances
 from graphgym_mdgram.methods.mdgram_plus.support import Support
 from graphgym_mdgram.methods.mdgram_plus.updates import Blend, Updates
 from graphgym_mdgram.signals.descriptors import Descriptors, blocks
@@ -19,7 +20,7 @@ class Fitted:
     descriptors: Descriptors
     scale: Scale
     scorer: Blend
-    chance_offset: float
+    chances: Chances
 
     def rows(self, pairs: Tensor) -> Tensor:
         return self.scale.apply(self.descriptors.rows(pairs, self.scale.layout))
@@ -27,7 +28,7 @@ class Fitted:
     def log_odds(self, pairs: Tensor) -> Tensor:
         """That each of ``pairs [2, P]``, none of them known, is a link."""
         logits = [self.scorer(self.rows(block)) for block in blocks(pairs)]
-        return torch.cat(logits) + self.chance_offset
+        return self.chances.log_odds(torch.cat(logits))
 
 
 class Adapting:
@@ -41,7 +42,10 @@ class Adapting:
 
     def fitted(self) -> Fitted:
         support = self.support
-        return Fitted(self.descriptors, support.scale, self.updates.scorer, support.chance_offset)
+        by_lists, chances = self.updates.by_lists, Chances(support.chance_offset)
+        if by_lists and not support.by_time:
+            chances = chances.after(by_lists.steps)
+        return Fitted(self.descriptors, support.scale, self.updates.scorer, chances)
 
     def scorer(self, pairs: Tensor) -> Callable[[], Tensor]:
         """Describes the pairs once, for all updates."""

@@ -46,7 +46,7 @@ class MDGramPlusSettings(Settings):
     negatives: int = option(1, "Its random non-edges, as a multiple of that bound.", at_least=1)
     support_lists: int = option(
         2048,
-        "Its lists of candidates; a large graph gets up to four times as many. 0: only random pairs.",
+        "Its lists of candidates, or up to four times as many on a large graph. 0 uses none.",
         formerly=0,
         at_least=0,
     )

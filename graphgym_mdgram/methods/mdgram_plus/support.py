@@ -10,15 +10,13 @@ from torch import Tensor
 
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
+from graphgym_mdgram.methods.mdgram_plus.chances import MISSING_SHARE
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists, is_present
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors
 from graphgym_mdgram.signals.layout import Layout
 from graphgym_mdgram.signals.scale import Scale, Signature
-
-MISSING_SHARE = 0.1
-"""A chance holds for a graph that lacks this share of its links, or of its events."""
 
 _NEGLIGIBLE = 0.01  # of the edges; the smooth groups do not notice so few
 _FOLD_WORK = 14_000  # in nodes; each fold with lists fits every group again
@@ -63,12 +61,13 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Support:
-    """``examples`` are scaled. ``chance_offset`` turns a logit into the log odds of a link."""
+    """``examples`` are scaled. ``chance_offset`` turns a logit into log odds."""
 
     scale: Scale
     signature: Signature
     examples: Examples
     chance_offset: float
+    by_time: bool  # its hidden edges are all that came next, so no non-link is a link
 
 
 def describe_graph(
@@ -80,7 +79,8 @@ def describe_graph(
     progress: Progress = silent,
 ) -> tuple[Support, Descriptors]:
     """The support set in those of the ``known`` signals that the graph has; and its descriptors."""
-    folds = _future_folds(graph, sizes) or list(_random_folds(graph, sizes, generator))
+    future_folds = _future_folds(graph, sizes)
+    folds = future_folds or list(_random_folds(graph, sizes, generator))
     reuse = graph.events is None and folds[0].share < _NEGLIGIBLE
     links, others, lists = [], [], []
     for fold in progress(folds, "Learning from hidden edges"):
@@ -105,7 +105,9 @@ def describe_graph(
     if sizes.lists:
         offset = odds if examples.lists is None else examples.list_odds
         offset += _logit(MISSING_SHARE) - _logit(folds[0].share)
-    support = Support(scale, signature, examples.transformed(scale.apply), offset)
+    support = Support(
+        scale, signature, examples.transformed(scale.apply), offset, bool(future_folds)
+    )
 
     fresh = Descriptors.fit(graph, set(groups) - kept.keys(), generator, progress).groups | kept
     return support, Descriptors(

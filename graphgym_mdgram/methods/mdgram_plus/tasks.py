@@ -13,10 +13,10 @@ from graphgym_mdgram.datasets.varied import varied
 from graphgym_mdgram.graph.graph import Graph, to_device
 from graphgym_mdgram.graph.pairs import canonical
 from graphgym_mdgram.graph.tasks import Source
+from graphgym_mdgram.methods.mdgram_plus.chances import MISSING_SHARE
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, describe_lists
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.methods.mdgram_plus.support import (
-    MISSING_SHARE,
     Fold,
     Sizes,
     Support,
