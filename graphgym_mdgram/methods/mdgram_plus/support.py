@@ -165,7 +165,8 @@ def _random_folds(graph: Graph, sizes: Sizes, generator: torch.Generator | None)
     size = min(math.ceil(graph.num_edges / sizes.folds), sizes.hidden)
     count = max(1, round(sizes.edges / size))
     if sizes.lists:
-        count = min(count, _affordable_folds(graph, sizes))
+        to_fill_lists = round(sizes.lists / len(graph.space.sources))
+        count = min(max(count, to_fill_lists), _affordable_folds(graph, sizes))
         if count < sizes.folds and count * size < min(_FEW_LINKS, sizes.edges):
             size = math.ceil(graph.num_edges / max(count, sizes.folds // 2, 2))
     for chosen in order.split(size)[:count]:
