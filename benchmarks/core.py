@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from benchmarks.common import DEVICE, configured, meta_epoch, peak_memory, seconds, show, sources
+from benchmarks.common import DEVICE, once, peak_memory, seconds, show
+from benchmarks.training import configured, epoch_beside_plain, meta_epoch, sources
 from graphgym_mdgram.gym.plugin.layers import LAYERS
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.transport.critic import has_bfloat16
@@ -34,8 +35,7 @@ def epoch() -> None:
     for name, took in phases.items():
         show(f"  {name}", f"{took:.3f} s")
     show("plain per-task version", f"{plain:.3f} s", f"{plain / whole:.1f}x")
-    learner, step = meta_epoch(configured(), sources(spread=0))
-    whole, plain = seconds(step, 9), seconds(lambda: oracle.backward(learner))
+    whole, plain = epoch_beside_plain(sources(spread=0))
     show("with equal sizes", f"{whole:.3f} s", f"plain {plain:.3f} s", f"{plain / whole:.1f}x")
 
 
@@ -67,18 +67,16 @@ def authors() -> None:
         learner, step = meta_epoch(
             configured("paper/product", **{"mdgram.critic_steps": 60}), sources()
         )
-        took = seconds(step, 1, False)
+        took = once(step)
         show("bfloat16 meta-epoch", f"{took:.1f} s", peak_memory())
-        plain = seconds(lambda: oracle.backward(learner), 1, False)
+        plain = once(lambda: oracle.backward(learner))
         show("plain per-task version", f"{plain:.1f} s", f"{plain / took:.1f}x")
 
 
 def backbones() -> None:
     """A meta-epoch on 15 graphs of 2,000 nodes with each backbone, as a multiple of the GCN's."""
     tasks = sources(spread=0)
-    learner, step = meta_epoch(configured(), tasks)
-    gcn = seconds(step, 5)
-    plain = seconds(lambda: oracle.backward(learner), 2)
+    gcn, plain = epoch_beside_plain(tasks, 5)
     show("gcnconv", f"{gcn:.2f} s", f"the plain version takes {plain / gcn:.1f}x (at least 4)")
     for name, target in BACKBONE_TARGETS.items():
         took = seconds(meta_epoch(configured(**{"gnn.layer_type": name}), tasks)[1])
@@ -100,4 +98,4 @@ def methods() -> None:
 
         trains = method.meta_learner(tasks[:1]) is not None
         took = seconds(meta_epoch(method, tasks)[1], 1, "model.type" in case) if trains else 0
-        show(*case.values(), f"epoch {took:.2f} s", f"adapt {seconds(adapt, 1, False):.2f} s")
+        show(*case.values(), f"epoch {took:.2f} s", f"adapt {once(adapt):.2f} s")

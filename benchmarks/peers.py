@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import VGAE, GCNConv
 
-from benchmarks.common import DEVICE, configured, seconds, show, sources
+from benchmarks.common import DEVICE, seconds, show
+from benchmarks.training import configured, sources
 from graphgym_mdgram.methods.fine_tuning import FineTuning
 from graphgym_mdgram.transport.barycenter import barycenter
 

@@ -1,14 +1,12 @@
-"""Checks on real graphs that no result file shows. ``root`` is a folder of domains."""
+"""A check on real graphs that no result file shows."""
 
 from pathlib import Path
 
 import torch
 
 from benchmarks.common import show
-from graphgym_mdgram import LinkPredictor
-from graphgym_mdgram.datasets import domains, folders
+from graphgym_mdgram.datasets import domains
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.methods.inputs import Inputs
 from graphgym_mdgram.methods.mdgram import JointLearner, MDGram, MDGramSettings
 from graphgym_mdgram.nn.link import Parts
@@ -16,8 +14,9 @@ from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
 from graphgym_mdgram.transport.diagnostics import exact_distances
 
 
-def alignment(root: Path) -> None:
+def alignment(data: Path) -> None:
     """Whether transport acts, by POT's exact solver, at several lambdas with product left out."""
+    root = data / "graphs"
     settings = domains.DomainSettings("academic+facebook+twitch", "product")
     sources = domains.load_sources(root, domains.source_names(root, settings), settings, 0)
     targets = domains.load_targets(root, settings, 0)
@@ -47,15 +46,3 @@ def _measure(name: str, method: MDGram, inputs: Inputs, graphs: list[Graph]) -> 
     rank = (spectrum.sum(1).square() / spectrum.square().sum(1)).mean()
     variance = clouds.nodes.var(1).mean()
     show(name, f"distance {distance:.2f}", f"variance {variance:.2f}", f"effective rank {rank:.1f}")
-
-
-def retrieval(root: Path) -> None:
-    """The share of the exhaustive top 10 that retrieval finds, for every tenth node."""
-    for name in sorted(domains.local_domains(root)):
-        graph = folders.read_graph(root / name, folders.graph_numbers(root / name)[-1])
-        named = NamedGraph.of(graph)
-        predictor = LinkPredictor().fit(named)
-        long_lists = predictor.top_k(101, range(0, graph.num_nodes, 10))  # these score every pair
-        exact = long_lists.groupby("source").head(10)
-        found = exact.merge(predictor.top_k(10), on=["source", "target"])
-        show(name, f"{len(found) / len(exact):.1%}")
