@@ -49,10 +49,11 @@ def als(edges: pd.DataFrame, k: int, **settings: float) -> pd.DataFrame:
     return _recommended(partial(AlternatingLeastSquares, random_state=0, **settings), edges, k)
 
 
-def item_knn(edges: pd.DataFrame, k: int) -> pd.DataFrame:
-    from implicit.nearest_neighbours import CosineRecommender
+def item_knn(edges: pd.DataFrame, k: int, bm25: bool = False) -> pd.DataFrame:
+    from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
 
-    return _recommended(partial(CosineRecommender, KNN_NEIGHBOURS), edges, k)
+    model = BM25Recommender if bm25 else CosineRecommender
+    return _recommended(partial(model, KNN_NEIGHBOURS), edges, k)
 
 
 def ease(edges: pd.DataFrame, k: int) -> pd.DataFrame:
@@ -99,6 +100,7 @@ PROGRAMS: dict[str, Program] = {
     "als": als,
     "als_tuned": partial(als, factors=256, regularization=50, alpha=20),
     "item_knn": item_knn,
+    "item_knn_bm25": partial(item_knn, bm25=True),
     "ease": ease,
     "networkx": networkx,
 }

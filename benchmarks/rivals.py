@@ -19,7 +19,7 @@ from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import canonical
 
 OURS = "mdgram"
-GOWALLA = "mdgram_gowalla", "als", "als_tuned", "item_knn"
+GOWALLA = "mdgram_gowalla", "als", "als_tuned", "item_knn", "item_knn_bm25"
 FACEBOOK = "mdgram_facebook", "ease", "networkx"
 FACEBOOK_NODES = 10_000  # of 22,470, on which EASE's inverse alone takes minutes
 

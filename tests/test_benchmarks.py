@@ -79,7 +79,7 @@ def test_a_rival_lists_the_best_new_links_under_its_formula(name, reference):
     torch.testing.assert_close(listed, scores[linked].topk(3).values.flatten(), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["als_tuned", "item_knn"])
+@pytest.mark.parametrize("name", ["als_tuned", "item_knn", "item_knn_bm25"])
 def test_a_recommender_finds_planted_tastes_under_the_right_ids(name, tmp_path):
     pytest.importorskip("implicit")
     pairs = torch.cartesian_prod(torch.arange(100), torch.arange(100, 200)).T
