@@ -16,6 +16,7 @@ from graphgym_mdgram.io.options import Column
 Matrix: TypeAlias = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
 
 TEXT = pd.StringDtype("pyarrow")
+TOTALS = ("total", "grand total", "sum")
 SAMPLE_ROWS = 1000
 """How many rows are looked at to tell what a column holds."""
 
@@ -96,6 +97,10 @@ class Table:
     def skipping(self, reason: str, count: int) -> "Table":
         counts = {**self.skipped, reason: self.skipped.get(reason, 0) + count}
         return replace(self, skipped=counts) if count else self
+
+    def without_totals(self) -> "Table":
+        """The table less its last row, which the caller has found to hold totals."""
+        return replace(self, frame=self.frame.iloc[:-1]).skipping("rows of totals dropped", 1)
 
     def without(self, rows: np.ndarray, reason: str) -> "Table":
         """The table less the rows where the mask is true, which it counts."""

@@ -40,12 +40,17 @@ _NOUNS = (
 
 PURPOSES = {
     "label": ("label", "is link", "is edge", "linked", "link exists", "exists", "interacts"),
-    "weight": ("weight", "weights", "edge weight", "rating", "stars", "strength", "count"),
+    "weight": ("weight", "weights", "rating", "stars", "strength", "count", "freq"),
     "time": ("timestamp", "time stamp", "datetime", "date", "ts", "time", "created at", "year"),
 }
 """In order of preference."""
+_ENDINGS = {
+    "weight": ("weight", "rating"),
+    "time": ("date", "timestamp", "start time", "review time"),
+}
+"""These may also end a longer name, such as ``order_date``."""
 
-_OUTCOMES = ("y", "link", "edge", "interaction", "outcome")
+_OUTCOMES = ("y", "link", "edge", "interaction", "outcome", "class", "click", "clicked")
 
 
 class Pairing(Enum):
@@ -64,10 +69,14 @@ class Pairing(Enum):
     UNKNOWN = auto()
 
 
+ROLES = {Pairing.ENDS, Pairing.ARROW, Pairing.TWO_THINGS}
+"""Names that pair so head a list of edges."""
+
+
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """``FromNodeId`` gives ``from``, ``node`` and ``id``. Digits and punctuation are dropped."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|:(?:token|float)$", " ", name).lower()  # RecBole's types
     return tuple(re.findall(r"[^\W\d_]+", spaced))
 
 
@@ -81,6 +90,11 @@ def stem(name: str) -> str:
 def is_id_name(name: str) -> bool:
     """``id``, ``Node name`` and the like."""
     return bool(words(name)) and all(word in _FILLER or word == "nodeid" for word in words(name))
+
+
+def ends_in_id(name: str) -> bool:
+    """``user_id``, ``itemid`` and the like."""
+    return "".join(words(name)).endswith("id")
 
 
 def is_node_name(name: str) -> bool:
@@ -101,11 +115,11 @@ def is_index_name(name: str) -> bool:
 
 def purpose_rank(name: str, purpose: str) -> int | None:
     """How conventional the name is for a label, a weight or a time: 0 is best."""
-    names, own = PURPOSES[purpose], words(name)
-    if " ".join(own) in names:
-        return names.index(" ".join(own))
-    dated = purpose == "time" and own[-1:] in (("date",), ("timestamp",))
-    return len(names) if dated else None
+    names, own = PURPOSES[purpose], " ".join(words(name))
+    if own in names:
+        return names.index(own)
+    endings = tuple(f" {ending}" for ending in _ENDINGS.get(purpose, ()))
+    return len(names) if f" {own}".endswith(endings) else None
 
 
 def is_outcome_name(name: str) -> bool:
@@ -128,6 +142,10 @@ def pairing(first: str, second: str) -> Pairing:
     if not one and other in ("neighbor", "neighbors", "neighbour", "neighbours", "friend"):
         return Pairing.TWINS
     return Pairing.UNKNOWN
+
+
+def is_person(name: str) -> bool:
+    return _NOUNS.get(_singular(stem(name))) == "person"
 
 
 def _singular(noun: str) -> str:

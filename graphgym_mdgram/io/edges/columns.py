@@ -11,9 +11,12 @@ from graphgym_mdgram.io.cells.dates import holds_dates
 from graphgym_mdgram.io.cells.names import (
     PURPOSES,
     Pairing,
+    ends_in_id,
     is_id_name,
     is_index_name,
+    is_node_name,
     is_outcome_name,
+    is_person,
     pairing,
     purpose_rank,
     stem,
@@ -79,6 +82,8 @@ def _named_ends(table: Table) -> list[int] | None:
     """The only two columns that are called source and target, or the like, and nothing more."""
     names = (table.names or [])[:_COLUMNS_SEEN]
     plain = [column for column, name in enumerate(names) if stem(name) and " " not in stem(name)]
+    with_ids = {stem(name) for name in names if ends_in_id(name)}  # `Drug` only describes `Drug_ID`
+    plain = [own for own in plain if ends_in_id(names[own]) or stem(names[own]) not in with_ids]
     pairings = {(u, v): pairing(names[u], names[v]) for u, v in permutations(plain, 2)}
     drug_targets = [pair for pair, own in pairings.items() if own is Pairing.TWO_THINGS]
     drug_targets = [pair for pair in drug_targets if stem(names[pair[1]]) == "target"]
@@ -129,6 +134,11 @@ def _likely_ends(table: Table, candidates: list[int]) -> list[int] | None:
         return candidates if len(candidates) == 2 else None
     first, second, *rest = candidates
     named = [pair for pair in pairwise(candidates) if _named_alike(table, *pair)]
+    twins = pairing(table.name(first), table.name(second)) is Pairing.TWINS
+    things = [] if twins else _two_things(table, candidates)
+    by_people = [pair for pair in things if is_person(table.name(pair[0]))]
+    if len(by_people) == 1:  # order, customer, product
+        return list(by_people[0])
     if named[:1] == [(first, second)] and not _is_no_id(table, first):
         return [first, second]
     if not all(all_numbers(table, column) for column in rest):
@@ -140,12 +150,25 @@ def _likely_ends(table: Table, candidates: list[int]) -> list[int] | None:
         return list(named[0])
     if _is_no_id(table, first) or _lists_neighbours(table, candidates):
         return None
+    if _share_ids(table, second, rest[0]) and not _share_ids(table, first, second):
+        return None  # a time or a type may stand before the ends
     if not any(map(stem, table.names or [])) and table.width > max(
         len(table.frame), MAX_LIST_WIDTH
     ):
         return None  # its rows may be the columns
     numbers = all_numbers(table, first) and all_numbers(table, second)
     return None if named and numbers else [first, second]
+
+
+def _two_things(table: Table, candidates: list[int]) -> list[tuple[int, int]]:
+    """The pairs named like ``user,item``: among the columns of ids, or else among all."""
+    ids = [column for column in candidates if ends_in_id(table.name(column))]
+    nouns = [column for column in candidates if column in ids or is_node_name(table.name(column))]
+    for columns in (ids, nouns):
+        names = {pair: pairing(*map(table.name, pair)) for pair in pairwise(columns)}
+        if pairs := [pair for pair, own in names.items() if own is Pairing.TWO_THINGS]:
+            return pairs
+    return []
 
 
 def _named_alike(table: Table, first: int, second: int) -> bool:

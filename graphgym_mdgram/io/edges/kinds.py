@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from graphgym_mdgram.errors import InputError
@@ -17,8 +18,8 @@ from graphgym_mdgram.io.edges.rows import Rows
 _EVIDENCE = 10
 """Fewer rows, ids or pairs than this show a pattern by chance."""
 _MIN_TWO_WAY_SHARE = 0.05
-_MIN_COVERAGE = 0.9
 _MIN_SIZE_RATIO = 1.2
+_STARS = np.arange(1, 11) / 2
 
 
 @dataclass(frozen=True)
@@ -89,15 +90,23 @@ class Evidence:
     def _may_number_two_sides(self, names: Pairing) -> bool:
         if names not in (Pairing.UNKNOWN, Pairing.NAMELESS) or not are_numbers(self.ids):
             return False
-        return (names is Pairing.UNKNOWN or self._numbered_apart()) and not self._all_go_both_ways()
+        doubt = names is Pairing.UNKNOWN or self._numbered_apart() or self._are_ratings()
+        return doubt and not self._all_go_both_ways()
+
+    def _are_ratings(self) -> bool:
+        """Whether the rows have one to five stars and a time, as MovieLens's have."""
+        weights = self.rows.weights
+        if weights is None or self.rows.times is None or len(weights) < _EVIDENCE:
+            return False
+        return bool(np.isin(weights, _STARS).all() and weights.max() == _STARS[-1])
 
     def _numbered_apart(self) -> bool:
-        """Whether each column counts from the start up to a size of its own, as two sides do."""
+        """Whether one column's numbers go on well past the other's, as two sides' do."""
         numbers = [as_numbers(own.ids) for own in (self.rows.source, self.rows.target)]
-        small, large = sorted(own.max() for own in numbers)
+        small, large = sorted(numbers, key=np.max)
         return bool(
-            all(len(own) >= max(_EVIDENCE, _MIN_COVERAGE * own.max()) for own in numbers)
-            and large >= _MIN_SIZE_RATIO * small
+            min(len(small), len(large)) >= _EVIDENCE
+            and len(large) >= _MIN_SIZE_RATIO * (large <= small.max()).sum()
             and adjacency_kind(*self._links.pairs) is Kind.DIRECTED  # not just sorted pairs
         )
 

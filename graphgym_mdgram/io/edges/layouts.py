@@ -8,7 +8,7 @@ import pandas as pd
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import NO_IDS, as_text, index_of, read_ids
-from graphgym_mdgram.io.cells.names import Pairing, pairing, words
+from graphgym_mdgram.io.cells.names import ROLES, pairing, words
 from graphgym_mdgram.io.cells.numbers import NUMBER, filled_text, read_numbers
 from graphgym_mdgram.io.edges.edge_list import EdgeList
 from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH, from_matrix, looks_like_matrix
@@ -70,8 +70,7 @@ def as_matrix(table: Table, forced: bool) -> EdgeList | None:
 
 
 def _names_an_edge(names: list[str]) -> bool:
-    conventional = (Pairing.ENDS, Pairing.ARROW, Pairing.TWO_THINGS)
-    return any(pairing(*names[at : at + 2]) in conventional for at in range(min(2, len(names) - 1)))
+    return any(pairing(*names[at : at + 2]) in ROLES for at in range(min(2, len(names) - 1)))
 
 
 def _corner(table: Table, first_column: int, width: int) -> np.ndarray | None:

@@ -8,6 +8,7 @@ from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import index_of, positions
+from graphgym_mdgram.io.cells.names import Pairing, pairing
 from graphgym_mdgram.io.edges.edge_list import EdgeList, adjacency_kind, table_of
 from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.io.table import Matrix, Table
@@ -61,17 +62,20 @@ def _layout(origin: str, array: np.ndarray) -> str:
     )
 
 
-def from_matrix(origin: str, matrix: Matrix, rows: pd.Index, columns: pd.Index) -> EdgeList:
+def from_matrix(
+    origin: str, matrix: Matrix, rows: pd.Index, columns: pd.Index, apart: bool = False
+) -> EdgeList:
     """Every entry but 0 and NaN is an edge, with its weight.
 
-    Rows and columns are one set of nodes if they have the same labels, and else two sides.
+    Rows and columns are one set of nodes if they have the same labels and are not said to be
+    ``apart``, and else two sides.
     """
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"The matrix of {origin} must hold real numbers, not {matrix.dtype}.")
     if not (rows.is_unique and columns.is_unique):
         raise InputError(f"The matrix of {origin} has the same label twice.")
     places = positions(rows, columns)
-    square = len(rows) == len(columns) and bool((places >= 0).all())
+    square = not apart and len(rows) == len(columns) and bool((places >= 0).all())
     row, column, weights = _entries(origin, matrix, square)
     attributes = {} if (weights == 1).all() else {"weight": weights.astype(np.float64)}
     table = table_of(origin, rows.take(row), columns.take(column), attributes)
@@ -112,7 +116,8 @@ def from_frame(origin: str, frame: pd.DataFrame, options: ReadOptions) -> EdgeLi
         return None
     limits.check_count(origin, frame.size, limits.MAX_CELLS, "cells")
     cells = frame.to_numpy(np.float64, na_value=np.nan)
-    return from_matrix(origin, cells, index_of(frame.index), index_of(frame.columns))
+    apart = pairing(str(frame.index.name), str(frame.columns.name)) is Pairing.TWO_THINGS
+    return from_matrix(origin, cells, index_of(frame.index), index_of(frame.columns), apart)
 
 
 def from_nested_lists(origin: str, rows: object, options: ReadOptions) -> EdgeList | None:

@@ -20,12 +20,12 @@ from graphgym_mdgram.io.edges import layouts, matrices
 from graphgym_mdgram.io.edges.columns import end_columns
 from graphgym_mdgram.io.edges.edge_list import EdgeList
 from graphgym_mdgram.io.formats import lists
-from graphgym_mdgram.io.formats.delimited import read_delimited
+from graphgym_mdgram.io.formats.delimited import NO_DELIMITER, read_delimited
 from graphgym_mdgram.io.formats.files import is_path, opened, read_content
 from graphgym_mdgram.io.formats.header import settle_header
 from graphgym_mdgram.io.formats.objects import is_instance, plain
 from graphgym_mdgram.io.options import ReadOptions
-from graphgym_mdgram.io.table import Table
+from graphgym_mdgram.io.table import TOTALS, Table
 
 _KONECT = {"sym": Kind.UNDIRECTED, "asym": Kind.DIRECTED, "bip": Kind.TWO_SIDED}
 _KONECT_COLUMNS = ["", "", "weight", "timestamp"]
@@ -136,6 +136,8 @@ class EdgeReader:
         layout = options.layout or ("edges" if options.columns else None)
         kind = _declared_in_comments(table.comments)
         by_konect = kind is not None and table.comments[0].startswith("%")
+        if table.delimiter == NO_DELIMITER and table.width == 4:  # MovieLens's ratings.dat
+            kind = kind or Kind.TWO_SIDED
         if by_konect and table.width <= len(_KONECT_COLUMNS):
             table = replace(table, names=_KONECT_COLUMNS[: table.width])
         if len(table.frame) > 2:  # two rows may be the two ends, which have no header
@@ -152,6 +154,10 @@ class EdgeReader:
         if table.frame.empty or options.layout == "edges":
             return edges
         ends = self.ends(edges)
+        first, second = (str(table.frame[end].iloc[-1]) for end in sorted(ends))
+        if first.lower() in TOTALS and not second and edges.both_ways is None:
+            table = table.without_totals()
+            edges = replace(edges, table=table)
         listed = layouts.neighbour_lists(table, ends, forced=layout == "lists")
         return edges if listed is None else layouts.from_lists(table, ends, listed)
 

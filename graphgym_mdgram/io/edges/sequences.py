@@ -10,7 +10,7 @@ import pandas as pd
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import index_of
-from graphgym_mdgram.io.cells.names import Pairing, pairing
+from graphgym_mdgram.io.cells.names import ROLES, pairing
 from graphgym_mdgram.io.edges.edge_list import table_of
 from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH
 from graphgym_mdgram.io.formats.objects import plain
@@ -63,10 +63,12 @@ def from_mapping(origin: str, edges: Mapping[Any, Any], options: ReadOptions) ->
         if all(isinstance(key, tuple) and len(key) == 2 for key in keys):
             return from_sequence(origin, [(*key, {"weight": edges[key]}) for key in keys], options)
         return _of_columns(origin, [[value] for value in values], keys)
-    names = [key for key in keys[:MAX_LIST_WIDTH] if isinstance(key, str)]
-    conventional = (Pairing.ENDS, Pairing.ARROW, Pairing.TWO_THINGS)
-    named = any(pairing(one, other) in conventional for one in names for other in names)
-    if options.layout == "edges" or (options.layout is None and (named or options.columns)):
+    fields = values[0] if all(isinstance(own, Mapping) for own in values) else ()
+    are_records = _name_ends(fields) or any(name in fields for name in options.columns or ())
+    if options.layout is None and are_records:
+        return from_sequence(origin, values, options)
+    named = _name_ends(keys) or options.columns
+    if options.layout == "edges" or (options.layout is None and named):
         columns = [list(own.values()) if isinstance(own, Mapping) else own for own in values]
         if len({len(column) for column in columns}) > 1:
             raise InputError(f"The columns of {origin} differ in length.")
@@ -85,6 +87,11 @@ def from_mapping(origin: str, edges: Mapping[Any, Any], options: ReadOptions) ->
         {0: _column(keys), 1: pd.Series([list(own) for own in values], dtype=object)}
     )
     return Table.of(origin, frame)
+
+
+def _name_ends(keys: Iterable[Any]) -> bool:
+    names = [key for key in islice(keys, MAX_LIST_WIDTH) if isinstance(key, str)]
+    return any(pairing(one, other) in ROLES for one in names for other in names)
 
 
 def _is_sequence(item: Any) -> bool:

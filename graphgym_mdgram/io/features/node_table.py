@@ -28,9 +28,7 @@ from graphgym_mdgram.io.formats.files import is_path, opened, read_content
 from graphgym_mdgram.io.formats.header import settle_header
 from graphgym_mdgram.io.formats.objects import plain
 from graphgym_mdgram.io.options import TableOptions
-from graphgym_mdgram.io.table import Matrix, Table
-
-_TOTALS = ("total", "grand total", "sum")
+from graphgym_mdgram.io.table import TOTALS, Matrix, Table
 
 
 @dataclass(frozen=True)
@@ -180,8 +178,8 @@ def node_table(
     if table.frame.empty:
         raise InputError(f"There are no rows in {table.origin}.")
     last = str(table.frame[key].iloc[-1])
-    if last.lower() in _TOTALS and not shared_count(linked, index_of([last])):
-        table = replace(table, frame=table.frame.iloc[:-1]).skipping("rows of totals dropped", 1)
+    if last.lower() in TOTALS and not shared_count(linked, index_of([last])):
+        table = table.without_totals()
     column = read_ids(table, [key])[0]
     column = column.renamed(spelled_like(linked, column.ids))
     ids = column.ids.take(column.codes)

@@ -10,7 +10,14 @@ import pandas as pd
 
 from graphgym_mdgram.io.cells.dates import holds_dates
 from graphgym_mdgram.io.cells.ids import NO_IDS, as_text
-from graphgym_mdgram.io.cells.names import Pairing, is_id_name, is_index_name, is_node_name, pairing
+from graphgym_mdgram.io.cells.names import (
+    ROLES,
+    Pairing,
+    is_id_name,
+    is_index_name,
+    is_node_name,
+    pairing,
+)
 from graphgym_mdgram.io.cells.numbers import MISSING, all_numbers, is_number
 from graphgym_mdgram.io.formats.delimited import COMMENTS_SKIPPED, misfit_error, split_fields
 from graphgym_mdgram.io.options import TableOptions
@@ -87,7 +94,8 @@ class _Top:
             named = self._names_ids(_unmarked(row))
             if named and self._is_no_edge(place):
                 return place, _unmarked(row)
-            if place >= first and (named or any(map(is_number, row)) or self._recurring(place)):
+            numbers = all(row) and any(map(is_number, row))  # a title may have a number too
+            if place >= first and (named or numbers or self._recurring(place)):
                 break
         for names in (self._short_header(), self.commented()):
             if names and (wanted or not names[0] or self._names_ids(names)):
@@ -114,6 +122,10 @@ class _Top:
         for _, fields in self.table.above[-1:]:
             if len(fields) == self.table.width - 1 >= 2 and self.table.frame[0].is_unique:
                 named = pairing(*fields[:2]) is not Pairing.UNKNOWN and not is_number(fields[0])
+                row_names = list(self.table.sample(0))
+                counted = _counts_from(row_names, 1) and not any(map(is_number, fields))
+                nodes = self.known.isin(row_names).any() and not self.known.isin(fields).any()
+                named = named or counted or (nodes and not any(map(is_number, fields)))
                 if named or is_id_name(fields[0]) or fields == list(self.table.frame[0]):
                     return ["", *fields]
         return None
@@ -148,7 +160,7 @@ class _Top:
             return named and (sum(map(bool, row)) > 1 or len(row) == 1)
         words = [cell for cell in row[:_NAMES_SEEN] if cell[:1].isalpha()]
         return any(
-            one != other and {pairing(one, other), pairing(other, one)} & _ROLES
+            one != other and {pairing(one, other), pairing(other, one)} & ROLES
             for one, other in combinations(words, 2)
         ) or (
             all(row[column][:1].isalpha() for column in self.columns)
@@ -198,7 +210,8 @@ class _Top:
         if any(map(is_number, row)) or self._resembles_rows(place):
             return False
         patterned = all(len(self._shapes(place, column)) == 1 for column in self.columns)
-        if not all(ids) or (patterned and len(body.frame) >= _TITLE_ROWS):
+        titled = place > 0 or bool(table.above)
+        if not all(ids) or ((patterned or titled) and len(body.frame) >= _TITLE_ROWS):
             return True
         raise self._question(place)
 
@@ -231,9 +244,6 @@ class _Top:
 
     def _question(self, place: int) -> Exception:
         return _header_question(self.table, place, self.options, "a header")
-
-
-_ROLES = {Pairing.ENDS, Pairing.ARROW, Pairing.TWO_THINGS}
 
 
 def _header_question(table: Table, place: int, options: TableOptions, what: str) -> Exception:
@@ -289,7 +299,9 @@ def _repeats(frame: pd.DataFrame, row: list[str]) -> np.ndarray:
 def _is_title(body: Table, fields: list[str]) -> bool:
     """Without a header, only words above numbers are a title, or the table's size."""
     if is_number(fields[0].split(" ")[0]):
-        return len(fields) > 1 and fields[-1] == str(len(body.frame)) and len(body.frame) > 3
+        count = str(len(body.frame))
+        by_word2vec = fields == [count, str(body.width - 1)]
+        return len(fields) > 1 and (fields[-1] == count or by_word2vec) and len(body.frame) > 3
     return all_numbers(body, 0)
 
 

@@ -64,28 +64,30 @@ def _undrawn(network: Network) -> Network:
 
 def from_json(origin: str, value: Any) -> Any:
     """The network that a JSON value describes, or else the value that holds the edges."""
-    links = value.get("links", value.get("edges")) if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return value
+    if isinstance(elements := value.get("elements"), dict):  # Cytoscape's
+        with complaints(origin, "a graph of nodes and links"):
+            value = value | {key: [own["data"] for own in elements[key]] for key in elements}
+    links = value.get("links", value.get("edges"))
     if not isinstance(links, list) or not links:
         return value
     if isinstance(links[0], dict):
-        return _from_node_link(origin, value)
+        return _from_node_link(origin, value, links) if {"nodes", "directed"} & {*value} else links
     return links if len(value) == 1 else value
 
 
-def _from_node_link(origin: str, document: Mapping[str, Any]) -> Network:
-    """As NetworkX and D3 write them. Without ids, links name nodes by their places."""
+def _from_node_link(origin: str, document: Mapping[str, Any], links: list[Any]) -> Network:
+    """As NetworkX, D3 and vis.js write them. Without ids, nodes go by name or by place."""
     import networkx as nx
 
     network = nx.MultiDiGraph() if document.get("directed") else nx.MultiGraph()
     with complaints(origin, "a graph of nodes and links"):
-        for place, node in enumerate(document.get("nodes", ())):
-            attributes = dict(node)
-            network.add_nodes_from([(attributes.pop("id", place), attributes)])
-        for link in document.get("links") or document["edges"]:
-            attributes = dict(link)
-            network.add_edges_from(
-                [(attributes.pop("source"), attributes.pop("target"), attributes)]
-            )
+        source, target = ("source", "target") if "source" in links[0] else ("from", "to")
+        for place, node in enumerate(map(dict, document.get("nodes", ()))):
+            key = "name" if "id" not in node and isinstance(links[0][source], str) else "id"
+            network.add_nodes_from([(node.pop(key, place), node)])
+        network.add_edges_from((own.pop(source), own.pop(target), own) for own in links)
     return network
 
 
@@ -105,8 +107,12 @@ def read_pajek(content: Content, encoding: str | None) -> Network:
             continue
         with complaints(f"{content.origin}, line {number},", "Pajek"):
             if fields[0].startswith("*"):
+                if num_nodes and fields[0].lower() == "*network":
+                    raise InputError(f"{content.origin} holds several networks. Save one alone.")
                 section, matrix_row = fields[0].lower(), 0
-                if section == "*vertices":
+                if section == "*vertices" and num_nodes:  # a partition's or a vector's
+                    section = ""
+                elif section == "*vertices":
                     num_nodes, num_sources = int(fields[1]), int([*fields, 0][2])
                     limits.check_size(content.origin, num_nodes, 0)
             elif section == "*vertices":

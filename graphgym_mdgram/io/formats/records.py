@@ -40,6 +40,14 @@ def _check(origin: str, rows: int, max_rows: int, cells: int, size: int) -> None
     limits.check_count(origin, size, limits.MAX_BYTES, "bytes, unpacked")
 
 
+def _as_records(value: Any) -> Any:
+    """The rows of what pandas writes as ``split`` or ``table``."""
+    if isinstance(value, dict) and value.keys() - {"index"} == {"columns", "data"}:
+        return [dict(zip(value["columns"], row, strict=True)) for row in value["data"]]
+    is_table = isinstance(value, dict) and value.keys() == {"schema", "data"}
+    return value["data"] if is_table else value
+
+
 def read_json(content: Content, encoding: str | None) -> Any:
     """The file's one value, or the list of the values on its lines."""
     content.check_document(b"{", b"[", b"\n")
@@ -53,7 +61,7 @@ def read_json(content: Content, encoding: str | None) -> Any:
             if position == len(text):
                 break
             value, position = decoder.raw_decode(text, position)
-            values.append(value)
+            values.append(_as_records(value))
     if not values:
         raise InputError(f"{content.origin} has no rows.")
     one_record = content.suffix in (".jsonl", ".ndjson") and isinstance(values[0], dict)
