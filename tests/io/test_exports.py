@@ -82,3 +82,9 @@ def test_a_square_pivot_of_users_and_items_is_two_sided():
 def test_node_tables_with_a_short_first_line(file, top):
     nodes = file(text(top, "n{n} {u} {v}", ONE_WAY[-15:]), "nodes.txt")
     assert read(NAMED, nodes).graph.x.shape == (15, 2)
+
+
+def test_the_zeros_of_a_melted_matrix_are_no_edges(file):
+    cells = [(u, v, 2 * ((u, v) in RATINGS)) for u in range(1, 16) for v in range(1, 31)]
+    named = read(file(pd.DataFrame(cells, columns=["user", "item", "Freq"]).to_csv()))
+    assert edges(named) == set(prefixed(RATINGS, "", "")) and len(named.ids) == 45

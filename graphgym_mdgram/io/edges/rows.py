@@ -14,6 +14,7 @@ from graphgym_mdgram.io.edges.edge_list import EdgeList
 from graphgym_mdgram.io.options import NO_COLUMN, ReadOptions
 from graphgym_mdgram.io.table import Table, holds_text
 
+_MIN_MATRIX_SIDE = 3
 _MAX_WEIGHT = 1e30
 """Sums of such weights still fit in float32."""
 
@@ -57,7 +58,21 @@ def read_rows(
     if edges.ends_first and ends == [0, 1] and not table.name(0):  # these are the format's own
         del keys["source"], keys["target"]
     columns = Columns(**keys, left_out=left_out, day_first=day_first)
+    if weights is not None and is_link is None and times is None and edges.kind is None:
+        filled = weights != 0
+        if not filled.all() and _lists_every_pair(source, target):
+            notes["zeros of a matrix in rows skipped"] += int((~filled).sum())
+            source, target = (IdColumn(own.codes[filled], own.ids) for own in (source, target))
+            weights = weights[filled]
     return Rows(source, target, is_link, weights, times, columns)
+
+
+def _lists_every_pair(source: IdColumn, target: IdColumn) -> bool:
+    """Whether the rows are a matrix's cells, as ``melt`` and R's ``table`` write them."""
+    sizes = len(source.ids), len(target.ids)
+    if min(sizes) < _MIN_MATRIX_SIDE or len(source.codes) != sizes[0] * sizes[1]:
+        return False
+    return len(np.unique(source.codes * sizes[1] + target.codes)) == len(source.codes)
 
 
 def _advice(purpose: str) -> str:
