@@ -19,8 +19,16 @@ from graphgym_mdgram.methods.mdgram_plus.support import future_fold
 from graphgym_mdgram.seeding import generator_for
 
 SMALL = "usair", "celegans", "ns", "pb", "yeast", "ecoli", "power", "router"
-DOMAINS = "cora", "facebook", "twitch", "wiki_squirrel", "tolokers", "amazon_computers"
-DOMAINS += "openflights", "product"
+DOMAINS = (
+    "cora",
+    "facebook",
+    "twitch",
+    "wiki_squirrel",
+    "tolokers",
+    "amazon_computers",
+    "openflights",
+    "product",
+)
 
 
 class Split(NamedTuple):
@@ -44,12 +52,12 @@ def at_random(graph: Graph) -> Split:
 
 
 def other_kinds(root: Path) -> dict[str, Split]:
-    def table(name: str, **options: str) -> Graph:
-        reading = ReadOptions(columns=(1, 2), kind=Kind.DIRECTED, **options)  # type: ignore[arg-type]
+    def table(name: str, time: int, weight: int | None = None) -> Graph:
+        reading = ReadOptions(columns=(1, 2), kind=Kind.DIRECTED, time=time, weight=weight)
         return load_graph(root / "tables" / name, options=reading).graph
 
-    messages = table("CollegeMsg.txt", time="3")
-    ratings = table("soc-sign-bitcoinotc.csv", weight="3", time="4")
+    messages = table("CollegeMsg.txt", time=3)
+    ratings = table("soc-sign-bitcoinotc.csv", time=4, weight=3)
     with np.load(root / "benchmarks" / "directed" / "cora_ml.npz") as archive:
         arcs = pairs_of(np.concatenate([archive[part][0] for part in ("train", "val", "test")]))
     citations = Graph(int(arcs.max()) + 1, arcs[:, :0], kind=Kind.DIRECTED).with_rows(arcs)

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import subprocess
 
 import pandas as pd
 import pytest
@@ -21,9 +20,7 @@ def blocks(page, language):
 def test_the_readme_takes_a_csv_to_predictions(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
-    subprocess.run(
-        next(line for line in lines if line.startswith("printf")), shell=True, check=True
-    )
+    exec(shlex.split(next(line for line in lines if line.startswith("python -c")))[2], {})
     for line in lines:
         if line.startswith("mdgram "):
             main(shlex.split(line, comments=True)[1:])

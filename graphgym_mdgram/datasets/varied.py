@@ -28,13 +28,13 @@ def varied(graph: Graph, rng: np.random.Generator) -> Graph:
         graph = two_sided(graph, rng)
     if graph.num_edges == 0:
         return graph
-    links, times = graph.edges.numpy(), None
+    links, times, weights = graph.edges, None, None
     if rng.random() < _TIMED:
-        links, times = _events(graph, rng)
-    weights = _weights(graph, links, rng) if rng.random() < _WEIGHTED else None
+        links, times = map(torch.from_numpy, _events(graph, rng))
+    if rng.random() < _WEIGHTED:
+        weights = torch.from_numpy(_weights(graph, links.numpy(), rng))
     non_links = _non_links(graph, rng) if rng.random() < _LABELLED else None
-    rows = (None if own is None else torch.from_numpy(own) for own in (weights, times))
-    return graph.with_rows(torch.from_numpy(links), *rows, non_links)
+    return graph.with_rows(links, weights, times, non_links)
 
 
 def directed(graph: Graph, rng: np.random.Generator) -> Graph:

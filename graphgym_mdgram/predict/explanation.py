@@ -81,6 +81,8 @@ class Explainer:
         if pairs.size(1) == 0 or (attribution := self.attribution) is None:
             return [{} for _ in range(pairs.size(1))]
         shifts = attribution.shifts(self.scoring.model.covered(pairs))
+        # Signals overlap, so a shift against the total only corrects for counting evidence twice.
+        shifts = shifts * (shifts * shifts.sum(1, keepdim=True) > 0)
         largest = shifts.abs().topk(min(_NAMED, shifts.size(1))).indices
         rows = zip(largest.tolist(), shifts.gather(1, largest).tolist(), strict=True)
         return [

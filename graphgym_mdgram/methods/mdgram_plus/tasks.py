@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 
 import numpy as np
 import torch
@@ -80,12 +81,10 @@ def further_folds(
     sources: Sequence[Source], settings: MDGramPlusSettings, seed: int, device: torch.device
 ) -> Iterator[tuple[Fold, int]]:
     """Each with a seed of its own, so that no task depends on which others there are."""
-    makers = [(source.name, source) for source in sources for _ in range(settings.resplits)]
-    makers += [("generated", None)] * settings.generated_tasks
-    drawn: dict[str, int] = {}
-    for name, source in makers:
-        drawn[name] = drawn.get(name, 0) + 1
-        own_seed = derive_seed(seed, name, drawn[name])
+    resplit = product(sources, range(1, settings.resplits + 1))
+    generated = product([None], range(1, settings.generated_tasks + 1))
+    for source, number in chain(resplit, generated):
+        own_seed = derive_seed(seed, "generated" if source is None else source.name, number)
         rng = np.random.default_rng(own_seed)
         graph = _generated(rng) if source is None else _whole(source)
         if rng.random() < settings.other_kinds:
