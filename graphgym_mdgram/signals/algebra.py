@@ -25,6 +25,7 @@ _DENSE_FACTOR = 0.04  # the density from which a dense product beats a sparse on
 _TABLE_ENTRIES = 2**24
 _PRODUCT_WORK = 10**8
 _HUB_LINKS = 512
+_OVERLAP_PAIRS = 2**15
 
 
 class Algebra:
@@ -61,6 +62,10 @@ class Algebra:
         """:meth:`best` of ``links @ links.T``."""
         return self.best(self.step(links, self.matrix(links.T)), count)
 
+    def overlaps(self, links: Links, pairs: Tensor) -> Tensor:
+        """For each pair of rows of a matrix of ones, the number of columns that both have."""
+        raise NotImplementedError
+
     def new_pairs(self, scores: Matrix) -> Matrix:
         """``scores`` less the known pairs; the mean of both directions if they are one pair."""
         raise NotImplementedError
@@ -94,6 +99,9 @@ class Dense(Algebra):
             return Pruned(self.graph).similar_rows(links, count)
         return super().similar_rows(links, count)
 
+    def overlaps(self, links: Links, pairs: Tensor) -> Tensor:
+        return self.step(links, links.T.dense())[pairs[0], pairs[1]]
+
     def new_pairs(self, scores: Tensor) -> Tensor:
         scores = scores.clone() if self.graph.space.ordered else scores.lerp(scores.T, 0.5)
         scores[self.known.rows, self.known.columns] = 0
@@ -123,6 +131,12 @@ class Pruned(Algebra):
 
     def times_links(self, links: Links, others: Links) -> sp.csr_array:
         return self.finish(links, others.scipy())
+
+    def overlaps(self, links: Links, pairs: Tensor) -> Tensor:
+        rows = strongest(links.damped(0, 0.5).scipy(), _HUB_LINKS)
+        blocks = (block.cpu().numpy() for block in pairs.split(_OVERLAP_PAIRS, dim=1))
+        counts = [np.diff((rows[one] * rows[other]).indptr) for one, other in blocks]
+        return torch.from_numpy(np.concatenate(counts)).to(pairs.device).float()
 
     def new_pairs(self, scores: sp.csr_array) -> sp.csr_array:
         scores = without(scores.tocsr(), self.skipped)

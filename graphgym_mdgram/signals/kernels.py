@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from graphgym_mdgram.graph.adjacency import shared_neighbours
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.signals.algebra import Algebra, Matrix, algebra_for
 from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting
@@ -57,8 +55,7 @@ def three_steps(links: Links, algebra: Algebra, first: Links | None = None) -> M
 
 def _close_two_steps(graph: Graph, algebra: Algebra) -> Matrix:
     """Two edges, each counting by the overlap of its ends' neighbourhoods."""
-    shared = [np.diff(block.indptr) for block in shared_neighbours(graph, graph.edges)]
-    common = torch.from_numpy(np.concatenate(shared)).to(graph.device)
+    common = algebra.overlaps(Links.of(graph), graph.edges)
     links = Links.of(graph, values=(common + 1) ** 2 / graph.degrees()[graph.edges].prod(0))
     return algebra.finish(links, algebra.matrix(links))
 
