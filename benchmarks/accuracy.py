@@ -148,7 +148,7 @@ def transfer(root: Path, model: Path) -> None:
 def recommenders(root: Path, model: Path) -> None:
     """NDCG@20 and recall@20 of every user, on the published splits."""
     for name in ("lastfm", "gowalla"):
-        split, _ = graphs.interactions(root, name)
+        split = graphs.interactions(root, name)
         links = judge(split, None)
         found = links.judge_lists(fit(model, split.known).top_numbers(20)[0], 20).means()
         show(name, f"NDCG@20 {found['ndcg']:.4f}", f"recall@20 {found['recall']:.4f}")

@@ -69,8 +69,8 @@ def other_kinds(root: Path) -> dict[str, Split]:
     }
 
 
-def interactions(root: Path, name: str) -> tuple[Split, Tensor]:
-    """A recommendation benchmark on its published split, and any validation pairs."""
+def interactions(root: Path, name: str) -> Split:
+    """A recommendation benchmark on its published split."""
     with np.load(root / "benchmarks" / "two_sided" / f"{name}.npz") as archive:
         parts = {part: pairs_of(archive[part]) for part in archive.files}
     users, items = (torch.cat(list(parts.values()), 1).amax(1) + 1).tolist()
@@ -78,4 +78,4 @@ def interactions(root: Path, name: str) -> tuple[Split, Tensor]:
         pairs[1] += users
     nothing = parts["train"][:, :0]
     known = Graph(users + items, nothing, None, Kind.TWO_SIDED, users).with_rows(parts["train"])
-    return Split(known, parts["test"]), parts.get("val", nothing)
+    return Split(known, parts["test"])

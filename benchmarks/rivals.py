@@ -28,7 +28,7 @@ def rivals(data: Path, only: Sequence[str] = ()) -> None:
     """Gowalla's top 20 on its published split, and Facebook's top 10 with a tenth hidden."""
     parts = chosen(GOWALLA + FACEBOOK, only)
     if names := [name for name in parts if name in GOWALLA]:
-        race("Gowalla", graphs.interactions(data, "gowalla")[0], 20, names)
+        race("Gowalla", graphs.interactions(data, "gowalla"), 20, names)
     if names := [name for name in parts if name in FACEBOOK]:
         race("Facebook", graphs.at_random(facebook(data)), 10, names)
 

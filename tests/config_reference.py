@@ -48,7 +48,7 @@ def reference():
     gradient = [name for name, kind in METHODS.items() if issubclass(kind, GradientMethod)]
     baselines = [name for name in gradient if name != "mdgram"]
     text, shared = INTRODUCTION, {}
-    for name, group in sorted(GROUPS.items(), key=lambda item: item[0] in METHODS):
+    for name, group in sorted(GROUPS.items(), key=lambda item: (item[0] in METHODS, item[0])):
         if name not in baselines:
             specs = fields(group)
             text += table(

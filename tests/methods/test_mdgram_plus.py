@@ -180,7 +180,7 @@ def test_nothing_is_quadratic_in_the_nodes(method):
 
 
 def test_reusing_signals_on_a_graph_with_many_edges_keeps_the_accuracy(method, monkeypatch):
-    method.settings = replace(method.settings, support_edges=120)
+    method.settings = replace(method.settings, support_edges=20)
     target = target_of(small_graph(nodes=1200, degree=40, reach=30), 0.8)
     reused = score(method, target)
     monkeypatch.setattr(support, "_NEGLIGIBLE", 0)
