@@ -20,4 +20,7 @@ mdgram_plus: # the groups of signals, and the gate
   spectrum: True
   features: True
   manifold: True
+  kernels: True
+  ridge: True
+  lookalikes: True
   gating: True

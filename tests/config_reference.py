@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 
+import graphgym_mdgram.gym  # noqa: F401  (it registers the other groups)
 from graphgym_mdgram.methods.gradient import GradientMethod
 from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.settings import GROUPS

@@ -62,6 +62,7 @@ def grow(
     descriptors = Descriptors.fit(narrowed(graph, generator), groups, generator, progress)
     if descriptors.groups.keys() != groups:  # it has grown too large for one of them
         return None
+    descriptors = replace(descriptors, depths=before.base.depths)
     return replace(fitted, descriptors=descriptors), replace(age, described=size)
 
 
@@ -131,4 +132,6 @@ def _patched(
         patches.append(fit_patch(graph, closeness, owned, before.base.groups, generator))
     cheap = Descriptors.fit(graph, before.groups, generator).groups
     from_base = old_to_new[before.from_base]
-    return Patched(graph.space, cheap, before.base, in_base, from_base, patches)
+    return Patched(
+        graph.space, cheap, before.base, in_base, from_base, patches, depths=before.depths
+    )

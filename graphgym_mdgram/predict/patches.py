@@ -58,9 +58,10 @@ class Patched(Descriptors):
             return descriptors
         space, groups = descriptors.space, descriptors.groups
         cheap = {name: own for name, own in groups.items() if name in CHEAP_GROUPS}
-        base = Descriptors(space, {name: own for name, own in groups.items() if name not in cheap})
+        costly = {name: own for name, own in groups.items() if name not in cheap}
+        base = Descriptors(space, costly, depths=descriptors.depths)
         nodes = torch.arange(space.num_nodes, device=device)
-        return cls(space, cheap, base, nodes, nodes, [])
+        return cls(space, cheap, base, nodes, nodes, [], depths=descriptors.depths)
 
     def signals(self, pairs: Tensor) -> Signals:
         if not self.space.ordered:

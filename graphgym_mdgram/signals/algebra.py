@@ -22,8 +22,9 @@ DENSE_ENTRIES = 2**25
 _ALWAYS_DENSE_SIDE = 1200
 _DENSE_REACH = 0.08  # of a list, within two edges; below this, pruning loses little
 _DENSE_FACTOR = 0.04  # the density from which a dense product beats a sparse one
-_TABLE_ENTRIES = 2**24
+_TABLE_ENTRIES = 2**22
 _PRODUCT_WORK = 10**8
+_FANOUTS = 10, 128
 _HUB_LINKS = 512
 _OVERLAP_PAIRS = 2**15
 
@@ -116,7 +117,11 @@ class Pruned(Algebra):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
-        self.fanout = int(np.clip(_PRODUCT_WORK // max(len(self.known.values), 1), 8, 128))
+        limits = (
+            _PRODUCT_WORK // max(len(self.known.values), 1),
+            _TABLE_ENTRIES // self.known.shape[0],
+        )
+        self.fanout = int(np.clip(min(limits), *_FANOUTS))
         self.skipped = self.known.scipy()
 
     def matrix(self, links: Links) -> sp.csr_array:

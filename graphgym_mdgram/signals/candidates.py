@@ -11,7 +11,8 @@ from graphgym_mdgram.signals.base import NOBODY
 
 _RANK_OFFSET = 2  # small, so that one signal's first choice beats the tail of many
 _CANDIDATE_PAIRS = 2**24
-_PER_NODE = 20, 64
+_PER_NODE = 24, 64
+_OVERLAP = 1.3  # proposals for each candidate, since some repeat
 
 
 def candidates_per_node(space: PairSpace, k: int = 10) -> int:
@@ -40,3 +41,23 @@ def merge(
     totals *= are_new(space, known_keys, sources, distinct)
     best, at = totals.topk(min(count, totals.size(1)))
     return distinct.gather(1, at).masked_fill_(best == 0, NOBODY)
+
+
+def are_scarce(space: PairSpace) -> bool:
+    """Whether the graph is so large that a node gets too few candidates for every signal's best."""
+    return candidates_per_node(space) < _PER_NODE[1]
+
+
+def useful_depths(
+    proposals: Sequence[Tensor], sources: Tensor, space: PairSpace, hidden: Tensor
+) -> list[int]:
+    """How much of each list to take, so that the places go to those that find ``hidden`` edges."""
+    hidden_keys, merits = space.keys(hidden).sort().values, []
+    for targets in proposals:
+        pairs = torch.stack([sources[:, None].expand_as(targets), targets.long()])
+        found = contains(hidden_keys, space.keys(pairs)) & (targets != NOBODY) & space.allows(pairs)
+        by_rank = (torch.arange(targets.size(1), device=targets.device) + _RANK_OFFSET).float()
+        merits.append((found.sum() + 1) / by_rank / by_rank.reciprocal().sum())
+    ordered = torch.cat(merits).sort(descending=True).values
+    least = ordered[: round(_OVERLAP * candidates_per_node(space))][-1]
+    return [max(1, int((own >= least).sum())) for own in merits]

@@ -1,7 +1,7 @@
 """All the groups of signals, fitted to one graph."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Self
 
@@ -14,6 +14,7 @@ from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.seeding import generator_for
 from graphgym_mdgram.signals.attributes import NonLinks, Recency, Weights
 from graphgym_mdgram.signals.base import Fitting, Group, Signals, prefixed
+from graphgym_mdgram.signals.candidates import useful_depths
 from graphgym_mdgram.signals.degrees import Degrees
 from graphgym_mdgram.signals.direction import Direction
 from graphgym_mdgram.signals.features import Features
@@ -51,6 +52,8 @@ _BLOCK_PAIRS = {"cpu": 2**13, "cuda": 2**17}
 class Descriptors:
     space: PairSpace
     groups: dict[str, Group]
+    depths: dict[str, list[int]] | None = field(default=None, kw_only=True)
+    """How much of each of a group's lists is proposed, if not all."""
 
     @classmethod
     def fit(
@@ -81,7 +84,24 @@ class Descriptors:
         return torch.cat([layout.rows(self.signals(block)) for block in blocks(pairs)])
 
     def propose(self, sources: Tensor) -> list[Tensor]:
-        return [own for group in self.groups.values() for own in group.propose(sources)]
+        proposals = []
+        for name, group in self.groups.items():
+            lists = group.propose(sources)
+            if self.depths is not None:
+                depths = self.depths[name]
+                lists = [own[:, :depth] for own, depth in zip(lists, depths, strict=True)]
+            proposals += lists
+        return proposals
+
+    def rationed(self, hidden: Tensor) -> Self:
+        """Proposing most from the lists that find most of the ``hidden`` edges."""
+        sources = self.space.listed(hidden)[0].unique()
+        lists = {name: group.propose(sources) for name, group in self.groups.items()}
+        flat = [own for of_group in lists.values() for own in of_group]
+        depths = iter(useful_depths(flat, sources, self.space, hidden) if flat else [])
+        return replace(
+            self, depths={name: [next(depths) for _ in own] for name, own in lists.items()}
+        )
 
 
 def blocks(pairs: Tensor) -> tuple[Tensor, ...]:

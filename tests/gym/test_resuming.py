@@ -245,6 +245,18 @@ def test_a_run_of_the_last_release_resumes_to_its_result(tmp_path, capsys):
     assert list(folder.glob("0/ckpt/*")) == [begun], "under that name, no other run shares it"
 
 
+def test_mdgram_plus_of_the_last_release_goes_on_from_its_weights(tmp_path, capsys):
+    """Its remaining epochs are today's, so only the stored ones and the figures can be the same."""
+    folder = shutil.copytree(STORED / "unfinished/mdgram_plus", tmp_path / "out/mdgram_plus")
+    config = shutil.copy(folder / "config.yaml", tmp_path / "mdgram_plus.yaml")
+    runner.run(config, 1, {"out_dir": tmp_path / "out", "train.auto_resume": True})
+    assert "begun by an earlier release" in capsys.readouterr().out
+    expected = json.loads((STORED / "expected.json").read_text())["resumed"]["mdgram_plus"]
+    losses = [row["loss"] for row in rows(folder, "train")]
+    assert len(losses) == 4 and losses[:2] == expected["losses"][:2]
+    assert rows(folder)[0]["auc"] == pytest.approx(expected["auc"], abs=0.003)
+
+
 def test_a_later_release_resumes_unless_a_plugin_has_changed(tally, plugin, monkeypatch, quick):
     interrupted(monkeypatch, lambda: tally("run"))
     path = quick["out_dir"] / "run" / MANIFEST

@@ -25,7 +25,7 @@ from graphgym_mdgram.methods.restore import restore
 from graphgym_mdgram.predict.predictor import PRETRAINED
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings, meta_test
 from graphgym_mdgram.signals import degrees, descriptors
-from tests.helpers import build, small_graph, small_sources, target_of
+from tests.helpers import build, random_graph, small_graph, small_sources, target_of
 
 
 @pytest.fixture
@@ -123,6 +123,13 @@ def test_a_new_signal_changes_no_stored_model(method, monkeypatch):
     monkeypatch.setattr(descriptors, "all_signals", descriptors.all_signals.__wrapped__)
     assert "degrees.parity" in descriptors.all_signals().end
     assert score(method, target) == before
+
+
+@pytest.mark.parametrize("switch", ["paths", "spectrum", "features", "kernels", "ridge"])
+def test_each_group_of_signals_works_alone(switch):
+    others = "paths", "spectrum", "features", "manifold", "kernels", "ridge", "lookalikes"
+    method = build("mdgram_plus", **dict.fromkeys(others, False) | {switch: True})
+    assert score(method, target_of(small_graph(), 0.7)) > score(method, target_of(random_graph()))
 
 
 def test_the_order_of_a_pair_does_not_matter(method):

@@ -12,6 +12,7 @@ from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io.model_file import read_model, write_model
 from graphgym_mdgram.methods.mdgram_plus.method import MDGramPlus
 from graphgym_mdgram.predict.predictor import PRETRAINED
+from tests.helpers import small_graph
 from tests.predict.graphs import MDGRAM, OLD_PLUS, named, of_kind
 
 
@@ -134,3 +135,12 @@ def test_a_signal_that_this_version_lacks_is_named(lean_plus, tmp_path):
     write_model(tmp_path / "model", model)
     with pytest.raises(InputError, match=r"signal 'degrees\.later'"):
         LinkPredictor(tmp_path / "model")
+
+
+def test_a_fit_with_rationed_candidates_is_saved_and_grows(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphgym_mdgram.signals.candidates._CANDIDATE_PAIRS", 1)
+    predictor = LinkPredictor(updates=2).fit(small_graph(nodes=800, width=0).edges)
+    predictor.save(tmp_path / "fit.safetensors")
+    loaded = LinkPredictor.load(tmp_path / "fit.safetensors")
+    assert loaded.top_k(3).equals(predictor.top_k(3))
+    assert len(loaded.add([(900, 1), (900, 2)]).top_k(3, nodes=[900])) == 3

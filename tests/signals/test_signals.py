@@ -11,7 +11,7 @@ from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.seeding import generator_for
 from graphgym_mdgram.signals import algebra, neighbours, ridge
 from graphgym_mdgram.signals.base import NOBODY
-from graphgym_mdgram.signals.candidates import merge
+from graphgym_mdgram.signals.candidates import merge, useful_depths
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors, all_signals
 from tests.helpers import small_graph
 
@@ -110,6 +110,14 @@ def test_any_graph_gives_finite_known_signals_and_only_new_candidates(either_for
     found = [(u, v) for u, row in enumerate(targets.tolist()) for v in row if v != NOBODY]
     assert len(found) == len(set(found)) > 0
     assert set(found) <= set(map(tuple, space.listed(new_pairs(graph)).T.tolist()))
+
+
+def test_scarce_places_go_to_the_list_that_finds_hidden_edges():
+    graph, sources = small_graph(nodes=400), torch.arange(200)
+    telling, useless = 200 + torch.randint(200, (2, 200, 100))
+    hidden = torch.stack([sources, telling[:, 3]])
+    depths = useful_depths([useless[:, :20], telling], sources, graph.space, hidden)
+    assert depths[1] > 5 * depths[0] > 0
 
 
 def test_a_graph_without_edges_can_be_described():

@@ -123,7 +123,7 @@ def _screen() -> logging.Handler:
 @contextmanager
 def _logging_to(handler: logging.Handler) -> Iterator[None]:
     root, level = logging.getLogger(), logging.getLogger().level
-    for name in ("lightning.pytorch", "lightning.fabric", "faiss"):
+    for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     root.addHandler(handler)
     root.setLevel(logging.INFO)

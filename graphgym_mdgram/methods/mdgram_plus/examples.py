@@ -102,8 +102,11 @@ def describe_lists(
     layout: Layout,
     count: int,
     generator: torch.Generator | None,
-) -> Lists:
-    """Up to ``count`` lists of ``graph``, most of them of sources with a ``hidden`` edge."""
+) -> Lists | None:
+    """Up to ``count`` lists of ``graph``, most of them of sources with a ``hidden`` edge.
+
+    ``None`` if no signal that is switched on proposes candidates.
+    """
     space, present = graph.space, is_present(graph)
     lost = torch.zeros_like(present).index_fill_(0, space.listed(hidden)[0], True)
     rest = (present & ~lost)[: len(space.sources)]
@@ -112,8 +115,10 @@ def describe_lists(
     others, other_weight = _sample(rest, wanted, generator)
     sources = torch.cat([with_hidden, others])
 
+    if not (proposals := descriptors.propose(sources)):
+        return None
     known, length = space.keys(graph.known_pairs).sort().values, candidates_per_node(space)
-    targets = merge(descriptors.propose(sources), sources, space, known, length)
+    targets = merge(proposals, sources, space, known, length)
     filled = (targets != NOBODY) & present[targets]
     pairs = torch.stack([sources[:, None].expand_as(targets), targets])
     described = descriptors.rows(pairs[:, filled], layout)

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.methods.mdgram_plus.chances import MISSING_SHARE
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists, is_present
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.progress import Progress, silent
+from graphgym_mdgram.signals.candidates import are_scarce
 from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors
 from graphgym_mdgram.signals.layout import Layout
 from graphgym_mdgram.signals.scale import Scale, Signature
@@ -86,17 +88,23 @@ def describe_graph(
     for fold in progress(folds, "Learning from hidden edges"):
         descriptors = Descriptors.fit(fold.graph, groups, generator)
         layout = known.among(set(descriptors.signals(fold.hidden[:, :1])))
+        if not layout.names:
+            raise InputError("No signal of mdgram_plus that is switched on applies to this graph.")
         random = random_pairs(fold, sizes.negatives * sizes.edges // len(folds) + 1, generator)
         links.append(descriptors.rows(fold.hidden[:, : sizes.edges], layout))
         others.append(descriptors.rows(random, layout))
+        if sizes.lists and are_scarce(graph.space):
+            descriptors = descriptors.rationed(fold.hidden)
         if sizes.lists:
             count = math.ceil(sizes.lists / len(folds))
             lists.append(describe_lists(*fold[:2], descriptors, layout, count, generator))
         kept = {name: own for name, own in descriptors.groups.items() if reuse and own.smooth}
+        depths = descriptors.depths
         del descriptors  # a large graph has no room for two
 
     odds = sum(pair_odds(fold) for fold in folds) / len(folds)
-    joined = Lists.joined(lists) if lists else None
+    found = [own for own in lists if own is not None]
+    joined = Lists.joined(found) if found else None
     examples = Examples.of(torch.cat(links), torch.cat(others), joined, odds)
     rivals = examples.rivals()
     scale = Scale.fit(layout, examples.links, rivals)
@@ -110,9 +118,8 @@ def describe_graph(
     )
 
     fresh = Descriptors.fit(graph, set(groups) - kept.keys(), generator, progress).groups | kept
-    return support, Descriptors(
-        graph.space, {name: fresh[name] for name in GROUPS if name in fresh}
-    )
+    in_order = {name: fresh[name] for name in GROUPS if name in fresh}
+    return support, Descriptors(graph.space, in_order, depths=depths)
 
 
 def random_pairs(fold: Fold, count: int, generator: torch.Generator | None) -> Tensor:
