@@ -89,11 +89,11 @@ def _parts_in_use(
     method_type: type[Method[Any]], config: Mapping[str, Any]
 ) -> Callable[[], AbstractContextManager[Parts]]:
     if method_type.reads == ():
-        return partial(nullcontext, Parts())
+        return lambda: nullcontext(Parts())
     is_ours = method_type.__module__.startswith(f"{__package__}.")
     may_read_config = not is_ours and _GRAPHGYM in sys.modules
     parts = own_parts(config)
     if parts is not None and not may_read_config:
-        return partial(nullcontext, parts)
+        return lambda: nullcontext(parts)
     import_module(_GRAPHGYM)  # which makes the plugin register its lender
     return partial(_lenders[-1], config)
