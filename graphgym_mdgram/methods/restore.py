@@ -89,11 +89,15 @@ def _parts_in_use(
     method_type: type[Method[Any]], config: Mapping[str, Any]
 ) -> Callable[[], AbstractContextManager[Parts]]:
     if method_type.reads == ():
-        return lambda: nullcontext(Parts())
+        return partial(_as_they_are, Parts())
     is_ours = method_type.__module__.startswith(f"{__package__}.")
     may_read_config = not is_ours and _GRAPHGYM in sys.modules
     parts = own_parts(config)
     if parts is not None and not may_read_config:
-        return lambda: nullcontext(parts)
+        return partial(_as_they_are, parts)
     import_module(_GRAPHGYM)  # which makes the plugin register its lender
     return partial(_lenders[-1], config)
+
+
+def _as_they_are(parts: Parts) -> AbstractContextManager[Parts]:
+    return nullcontext(parts)
