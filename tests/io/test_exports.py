@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.io.load import load_graph
 from tests.io.edges.test_kinds import ONE_WAY, RATINGS, prefixed
 from tests.io.reading import edges, read, unordered
 
@@ -88,3 +89,10 @@ def test_the_zeros_of_a_melted_matrix_are_no_edges(file):
     cells = [(u, v, 2 * ((u, v) in RATINGS)) for u in range(1, 16) for v in range(1, 31)]
     named = read(file(pd.DataFrame(cells, columns=["user", "item", "Freq"]).to_csv()))
     assert edges(named) == set(prefixed(RATINGS, "", "")) and len(named.ids) == 45
+
+
+def test_an_unknown_column_of_zeros_and_ones_is_a_question_among_other_columns(tmp_path):
+    rows = [f"n{i},n{(i * 3 + 1) % 9},lab{i % 2},{i % 3 % 2}" for i in range(9)]
+    (tmp_path / "e.csv").write_text("\n".join(["source,target,assay,binds", *rows]))
+    with pytest.raises(InputError, match="--label binds"):
+        load_graph(tmp_path / "e.csv")

@@ -239,8 +239,12 @@ def attribute_columns(
             chosen["label"] = outcomes[0]
         elif named and weight is not None and _zeros_and_ones(table, weight):
             chosen["label"] = chosen.pop("weight")
-        elif len(sole := free if weight is None else [*free, weight]) == 1:
-            _check_is_no_label(table, sole[0])
+        else:
+            spare = free if weight is None else [*free, weight]
+            # Among several, a column needs a name; and the flags of a log describe its events.
+            if len(spare) == 1 or (named and "time" not in chosen):
+                for column in spare:
+                    _check_is_no_label(table, column)
     return chosen
 
 
