@@ -11,6 +11,7 @@ from torch.func import functional_call, vmap
 from graphgym_mdgram.graph.pairs import pair_products, rows
 from graphgym_mdgram.nn.backbone import Weights
 from graphgym_mdgram.nn.batch import gather
+from graphgym_mdgram.nn.registration import registering
 from graphgym_mdgram.nn.variational import inner_products
 
 PAIRS_AT_ONCE = 2**16
@@ -51,14 +52,7 @@ D = TypeVar("D", bound=type[Decoder])
 
 def register_decoder(name: str) -> Callable[[D], D]:
     """A class decorator that makes a decoder a value of ``model.edge_decoding``."""
-
-    def register(decoder_type: D) -> D:
-        if name in DECODERS:
-            raise KeyError(f"There is already a decoder called '{name}'.")
-        DECODERS[name] = decoder_type
-        return decoder_type
-
-    return register
+    return registering(DECODERS, "decoder", name)
 
 
 @register_decoder("dot")

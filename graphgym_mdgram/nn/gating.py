@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from graphgym_mdgram.nn.backbone import Backbone, BatchedGCN, Film
 from graphgym_mdgram.nn.batch import GraphBatch
+from graphgym_mdgram.nn.registration import registering
 
 
 class GraphSignature(nn.Module):
@@ -49,14 +50,7 @@ G = TypeVar("G", bound=type[Gating])
 
 def register_gating(name: str) -> Callable[[G], G]:
     """A class decorator that makes a gating a value of ``gnn_layer.gating``."""
-
-    def register(gating_type: G) -> G:
-        if name in GATINGS:
-            raise KeyError(f"There is already a gating called '{name}'.")
-        GATINGS[name] = gating_type
-        return gating_type
-
-    return register
+    return registering(GATINGS, "gating", name)
 
 
 @register_gating("gs_modulation")

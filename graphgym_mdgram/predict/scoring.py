@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.errors import DivergedError, InputError
+from graphgym_mdgram.evaluation.rivals import links_received
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import contains
 from graphgym_mdgram.graph.spaces import Kind
@@ -39,8 +40,8 @@ class Scoring:
     @cached_property
     def by_popularity(self) -> Tensor:
         """Every target, those with most links first."""
-        first, received = self.space.targets.start, self.space.listed(self.graph.edges)[1]
-        counts = received.bincount(minlength=self.graph.num_nodes)[first:]
+        first = self.space.targets.start
+        counts = links_received(self.graph)[first:]
         return counts.argsort(descending=True, stable=True) + first
 
     def scores(self, pairs: Tensor) -> Tensor:

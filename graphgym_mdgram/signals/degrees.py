@@ -8,6 +8,7 @@ import torch
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
+from graphgym_mdgram.evaluation.rivals import links_received
 from graphgym_mdgram.graph.adjacency import scipy_adjacency
 from graphgym_mdgram.signals.base import Fitting, Group, Signals, at_ends
 
@@ -36,11 +37,11 @@ class Degrees(Group):
             "attention": np.log1p(adjacency @ share),
             "component_size": np.log(component_size) / np.log(graph.num_nodes + 1),
         }
-        device, targets = graph.device, graph.space.listed(graph.edges)[1]
+        device = graph.device
         return cls(
             torch.from_numpy(component).to(device),
             {name: torch.from_numpy(own).to(device).float() for name, own in by_node.items()},
-            most_popular(torch.bincount(targets, minlength=graph.num_nodes)),
+            most_popular(links_received(graph)),
         )
 
     def describe(self, pairs: Tensor) -> Signals:
