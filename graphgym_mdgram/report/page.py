@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -19,6 +20,8 @@ from graphgym_mdgram.report.tables import sheets
 from graphgym_mdgram.results.archive import SUFFIX, write_archive
 
 _PIXELS_AN_INCH = 135
+_INDEX = "index.html"
+_PART_FILES = "tables/{}.md", "tables/{}.tex", "tables/{}.csv", "figures/{}.pdf"
 
 
 class _Section(NamedTuple):
@@ -40,6 +43,7 @@ def write_report(runs: list[Run], out: Path) -> Path:
     sections = [_write_table(sheet, out / "tables") for sheet in sheets(runs)]
     with matplotlib.rc_context(STYLE):
         sections += [_write_figure(plot, out / "figures") for plot in plots(runs)]
+    _remove_outdated(out, {section.name for section in sections})
     style = resources.files(__package__).joinpath("style.css").read_text()
     seeds = sum(len(run.rows) for run in runs)
     lines = [
@@ -52,8 +56,17 @@ def write_report(runs: list[Run], out: Path) -> Path:
         *(section.html() for section in sections),
         "</html>\n",
     ]
-    write_text(out / "index.html", "\n".join(lines))
-    return out / "index.html"
+    write_text(out / _INDEX, "\n".join(lines))
+    return out / _INDEX
+
+
+def _remove_outdated(out: Path, current: set[str]) -> None:
+    """Parts that only the earlier report had would go on showing its figures in a manuscript."""
+    index = out / _INDEX
+    earlier = re.findall(rb"<h2 id=([\w.]+)>", index.read_bytes()) if index.is_file() else []
+    for name in set(map(bytes.decode, earlier)) - current:
+        for pattern in _PART_FILES:
+            (out / pattern.format(name)).unlink(missing_ok=True)
 
 
 def _write_table(sheet: Sheet, folder: Path) -> _Section:

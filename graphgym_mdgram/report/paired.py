@@ -8,6 +8,7 @@ from graphgym_mdgram.report import paper
 from graphgym_mdgram.report.match import Match
 from graphgym_mdgram.report.run import Run
 from graphgym_mdgram.report.runs import by_known, grouped
+from graphgym_mdgram.report.seeds import shared_seeds
 from graphgym_mdgram.report.selection import best_on_validation, representatives
 from graphgym_mdgram.report.sheet import Cell, Sheet
 from graphgym_mdgram.report.variants import describe
@@ -69,7 +70,8 @@ def _best_rival(rivals: list[Run], metric: str) -> Run:
     """Picking on another metric's validation figure would find a weak rival, and flatter."""
     if all(run.has(f"val_{metric}") for run in rivals):
         return best_on_validation(rivals, metric)
-    return max(rivals, key=lambda run: run.values(metric).mean())
+    seeds = shared_seeds(rivals)
+    return max(rivals, key=lambda run: run.values(metric, seeds).mean())
 
 
 def _how_rivals_were_picked(matches: list[Match]) -> str:

@@ -9,7 +9,7 @@ from graphgym_mdgram.report.panels import Plot, finish, looks, panels
 from graphgym_mdgram.report.run import Run
 from graphgym_mdgram.report.runs import grouped
 from graphgym_mdgram.report.scores import SPREAD
-from graphgym_mdgram.results.keys import BOOKKEEPING, under
+from graphgym_mdgram.report.variants import varied_values
 from graphgym_mdgram.results.spread import spread
 
 _METRICS = {
@@ -42,13 +42,11 @@ def plain_sweeps(runs: list[Run]) -> Iterator[Plot]:
 
 def _varied(runs: list[Run]) -> dict[str, list[Any]]:
     """The distinct values of each key that has several."""
-    keys = set.intersection(*(set(run.config) for run in runs))
-    values = {
-        key: list({repr(run.config[key]): run.config[key] for run in runs}.values())
-        for key in sorted(keys)
-        if not under(key, ("seed", *BOOKKEEPING))
+    return {
+        key: list({repr(value): value for value in values}.values())
+        for key, values in varied_values([run.config for run in runs]).items()
+        if key != "seed" and len(values) == len(runs)
     }
-    return {key: own for key, own in values.items() if len(own) > 1}
 
 
 def _is_sweep(values: list[Any]) -> bool:

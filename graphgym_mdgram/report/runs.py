@@ -12,6 +12,7 @@ from graphgym_mdgram.methods.registry import METHODS
 from graphgym_mdgram.protocol.meta_testing import AdaptSettings
 from graphgym_mdgram.report.metrics import benchmark_metric
 from graphgym_mdgram.report.run import TITLES, Run, Setting
+from graphgym_mdgram.report.seeds import pool_seeds
 from graphgym_mdgram.report.variants import usual_values, varied_values
 from graphgym_mdgram.results.archive import read_experiments
 from graphgym_mdgram.results.keys import under
@@ -40,7 +41,7 @@ _NO_VARIANT = (
 
 def load_runs(sources: Sequence[Path], compare: Sequence[str] = ()) -> list[Run]:
     """From result folders or archives. ``compare`` names the subjects of the paired tests."""
-    runs = [Run(**vars(experiment)) for experiment in read_experiments(sources)]
+    runs = pool_seeds([Run(**vars(experiment)) for experiment in read_experiments(sources)])
     compared = [run for run in runs if run.follows_protocol]
     for run in compared:
         run.config = with_former_values(run.config, _PROTOCOL_GROUPS)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from graphgym_mdgram.report.metrics import validation_metric
 from graphgym_mdgram.report.run import Run
 from graphgym_mdgram.report.runs import grouped
+from graphgym_mdgram.report.seeds import shared_seeds
 
 
 def best_on_validation(runs: Sequence[Run], metric: str) -> Run:
@@ -13,10 +14,7 @@ def best_on_validation(runs: Sequence[Run], metric: str) -> Run:
     scored = [run for run in runs if run.has(metric)]
     if not scored:
         return runs[0]
-    field = validation_metric(metric, scored)
-    # Seeds split the edges differently, so a run that lacks a hard seed would gain from it.
-    shared = set.intersection(*(set(run.rows) for run in scored))
-    seeds = sorted(shared) or None
+    field, seeds = validation_metric(metric, scored), shared_seeds(scored)
     return max(scored, key=lambda run: (run.values(field, seeds).mean(), -len(run.variant)))
 
 

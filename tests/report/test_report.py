@@ -10,10 +10,12 @@ import scipy.stats
 
 from graphgym_mdgram.cli import main as cli
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.report.page import write_report
 from graphgym_mdgram.report.runs import load_runs
 from graphgym_mdgram.report.tables import sheets
 from graphgym_mdgram.results import archive as stored
 from tests.helpers import ROOT, rows
+from tests.report.experiments import experiment, runs_of
 
 FOLDER = ROOT / "tests/format1/mdgram"
 ARCHIVES = ROOT / "docs/results"
@@ -81,6 +83,17 @@ def test_a_bad_page_is_left_alone(archive, tmp_path, text, message):
     with pytest.raises(SystemExit, match=message):
         fill(archive, page)
     assert page.read_text() == text
+
+
+def test_a_new_report_leaves_no_table_of_the_old_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphgym_mdgram.report.page.plots", lambda runs: [])
+    out, both = tmp_path / "report", [experiment("vgae", 0.7, 0.7), experiment("ncn", 0.8, 0.8)]
+    write_report(runs_of(tmp_path, *both), out)
+    assert (out / "tables/paired_auc.tex").exists()
+    (out / "tables/mine.tex").touch()
+    write_report(runs_of(tmp_path, both[0]), out)
+    names = {path.stem for path in out.glob("tables/*")}
+    assert "paired_auc" not in names and {"auc", "mine"} <= names
 
 
 def test_ablations_are_paired_by_seed():
