@@ -1,4 +1,4 @@
-# A tuned linear GAE, trained on the target alone.
+# A linear GAE, trained on the target alone.
 tensorboard_agg: False
 dataset:
   format: domains

@@ -1,4 +1,4 @@
-"""A tuned linear graph autoencoder, trained on the target alone."""
+"""A linear graph autoencoder, trained on the target alone."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
