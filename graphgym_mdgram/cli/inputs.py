@@ -5,6 +5,8 @@ from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path
 
+import pyarrow as pa
+
 from graphgym_mdgram.io.load import load_graph
 from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.io.options import ReadOptions
@@ -27,6 +29,8 @@ def pair_options(args: Namespace) -> ReadOptions:
 
 def read_graph(edges: Path, args: Namespace) -> NamedGraph:
     """Also prints the summary line, on standard error."""
+    # Arrow's own allocator keeps some of what it frees. The system's lets the model reuse it.
+    pa.set_memory_pool(pa.system_memory_pool())
     named = load_graph(edges, args.features, args.target_features, graph_options(args))
     print(named.summary(), file=sys.stderr)
     return named

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.spaces import Kind
@@ -32,6 +33,14 @@ def load_graph(
         features: The node table, or that of a two-sided graph's first side.
         target_features: The node table of the second side.
     """
+    named = _read_graph(edges, features, target_features, options)
+    pa.default_memory_pool().release_unused()  # or the tables' memory stays with the process
+    return named
+
+
+def _read_graph(
+    edges: Any, features: Any, target_features: Any, options: ReadOptions
+) -> NamedGraph:
     textual = any(map(is_path, (edges, features, target_features)))
     reader = EdgeReader(options)
     listed = reader.read(edges)

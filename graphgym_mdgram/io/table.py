@@ -91,7 +91,7 @@ class Table:
 
     def sample(self, column: int) -> pd.Series:
         """The first filled cells of a column, as text."""
-        cells = self.frame[column].head(SAMPLE_ROWS).dropna().map(str).astype(TEXT)
+        cells = as_strings(self.frame[column].head(SAMPLE_ROWS).dropna())
         return cells[cells != ""]
 
     def skipping(self, reason: str, count: int) -> "Table":
@@ -116,6 +116,13 @@ def matching(text: pd.Series | pd.Index, pattern: str) -> np.ndarray:
     """
     found = pc.match_substring_regex(pa.array(text.array), f"^(?s:{pattern})$")
     return np.array(found.fill_null(False), bool)
+
+
+def as_strings(values: pd.Series) -> pd.Series:
+    """Each cell as text. Missing ones stay so."""
+    if values.dtype.kind in "iu":
+        return pd.Series(pa.array(values).cast(pa.large_string()), values.index, TEXT)
+    return (values.map(str, na_action="ignore") if values.dtype == object else values).astype(TEXT)
 
 
 def holds_lists(values: pd.Series) -> bool:

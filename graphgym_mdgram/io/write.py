@@ -1,19 +1,23 @@
 """Writing predictions, so that text stays text in a spreadsheet."""
 
-import csv
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.atomic import atomic, is_stream
-from graphgym_mdgram.io.table import TEXT, matching
+from graphgym_mdgram.io.table import as_strings, matching
 
 Cells = TypeVar("Cells", pd.Series, pd.Index)
 
@@ -21,11 +25,14 @@ _FORMULA = "[=+\\-@\t\r]"
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 _PARQUET = (".parquet", ".pq")
 _TEXT = r"(?i).*\.(?:csv|tsv|txt)(?:\.(?:gz|bz2|xz|zip))?"
+_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_BLOCK_ROWS = 2**16
+_LEAST_WITHOUT_EXPONENT = 1e-4
 
 
 def escape(values: pd.Series) -> pd.Series:
     """Put an apostrophe before what would run as a formula, and before what looks so escaped."""
-    text = (values.map(str, na_action="ignore") if values.dtype == object else values).astype(TEXT)
+    text = as_strings(values)
     risky = matching(text, f"'*{_FORMULA}.*")
     if not risky.any():
         return text
@@ -69,24 +76,72 @@ def write_links(links: pd.DataFrame, path: Path | None) -> None:
 
     Scores are printed with every digit that tells them apart, so they keep their order.
     """
-    to_stdout = path is None or str(path) in _STANDARD_OUTPUT
-    if path and path.suffix.lower() in _PARQUET:
+    if path is None or str(path) in _STANDARD_OUTPUT:
+        sys.stdout.flush()
+        _write_text(links, sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+    elif path.suffix.lower() in _PARQUET:
         mixed = [name for name in links if links[name].dtype == object]  # Parquet has one type
         with atomic(path) as draft:
             links.astype(dict.fromkeys(mixed, str)).to_parquet(draft, index=False)
-        return
-    text = {name: escape(links[name]) for name in links if links[name].dtype.kind not in "biuf"}
-    has_returns = any(matching(column, ".*\r.*").any() for column in text.values())
-    style = {
-        "sep": "\t" if path and ".tsv" in map(str.lower, path.suffixes) else ",",
-        "index": False,
-        "lineterminator": "\n",
-        "quoting": csv.QUOTE_NONNUMERIC if has_returns else csv.QUOTE_MINIMAL,
-    }
-    if path is None or to_stdout:
-        sys.stdout.flush()
-        links.assign(**text).to_csv(sys.stdout.buffer, **style)
-        sys.stdout.buffer.flush()
-        return
-    with atomic(path) as draft:
-        links.assign(**text).to_csv(draft, **style)
+    else:
+        with atomic(path) as draft, _compressing(draft) as sink:
+            _write_text(links, sink, "\t" if ".tsv" in map(str.lower, path.suffixes) else ",")
+
+
+@contextmanager
+def _compressing(path: Path) -> Iterator[IO[bytes]]:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        import zipfile
+
+        with (
+            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open(path.stem, "w", force_zip64=True) as sink,
+        ):
+            yield sink
+    else:
+        with import_module(_COMPRESSORS.get(suffix, "io")).open(path, "wb") as sink:
+            yield sink
+
+
+def _write_text(links: pd.DataFrame, sink: IO[bytes], delimiter: str) -> None:
+    """What ``to_csv`` writes, far sooner. Arrow's own writer would quote every id."""
+    between, newline = (pa.scalar(mark, pa.large_string()) for mark in (delimiter, "\n"))
+    sink.write(f"{delimiter.join(links.columns)}\n".encode())
+    for start in range(0, len(links), _BLOCK_ROWS):
+        block = links.iloc[start : start + _BLOCK_ROWS]
+        columns = [_cells(block[name], delimiter) for name in block]
+        lines = pc.binary_join_element_wise(*columns, between, null_handling="replace")
+        text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)
+        sink.write(text[0].as_buffer())
+        sink.write(b"\n")
+
+
+def _floats(numbers: np.ndarray) -> pa.Array:
+    """Arrow spells fractions as Python does, but not ``1e-05`` or ``1.0``."""
+    sizes = np.abs(numbers, dtype=np.float64)
+    others = (sizes < _LEAST_WITHOUT_EXPONENT) | (sizes >= 1)
+    cells = pa.array(numbers, from_pandas=True).cast(pa.large_string())
+    return pc.replace_with_mask(cells, others, pa.array(numbers[others].astype(str), cells.type))
+
+
+def _cells(values: pd.Series, delimiter: str) -> pa.Array:
+    if values.dtype.kind == "f":
+        return _floats(values.to_numpy())
+    cells = _one_array(as_strings(values))
+    others = ~np.array(pc.ascii_is_alnum(cells).fill_null(True), bool)  # far quicker than a pattern
+    if not others.any():
+        return cells
+    safe = _quoted(escape(values[others]), delimiter)
+    return pc.replace_with_mask(cells, others, _one_array(safe))
+
+
+def _one_array(text: pd.Series) -> pa.Array:
+    cells = pa.array(text.array)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _quoted(text: pd.Series, delimiter: str) -> pd.Series:
+    needed = matching(text, f'.*[{delimiter}"\n\r].*')
+    return text.mask(needed, '"' + text.str.replace('"', '""') + '"') if needed.any() else text

@@ -4,6 +4,7 @@ import stat
 import threading
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -28,6 +29,26 @@ def test_the_escape_disarms_formulas_and_is_reversible(ids):
     assert all(text[0] not in "=+-@\t" or re.fullmatch(r"-\d+", text) for text in escaped)
 
 
+@given(
+    st.lists(
+        st.tuples(st.none() | st.text('a1 ,"\né', min_size=1), st.integers(-9, 9), st.floats())
+    ),
+    st.sampled_from(["float64", "float32"]),
+)
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_text_is_what_pandas_writes(tmp_path_factory, rows, dtype):
+    links = pd.DataFrame(rows, columns=list(LINKS)).astype({"score": dtype})
+    write(links, path := tmp_path_factory.getbasetemp() / "links.csv")
+    assert path.read_bytes() == links.to_csv(index=False, lineterminator="\n").encode()
+
+
+def test_scores_of_every_size_in_several_blocks(tmp_path):
+    scores = 10 ** np.random.default_rng(0).uniform(-8, 1, 70_000)
+    links = pd.DataFrame({"source": "a", "target": np.arange(len(scores)), "score": scores})
+    write(links, tmp_path / "o.csv")
+    assert (tmp_path / "o.csv").read_text() == links.to_csv(index=False, lineterminator="\n")
+
+
 def test_every_column_of_text_stays_text(tmp_path):
     write(LINKS.assign(target="b\r=1", why="=HYPERLINK(1)"), tmp_path / "o.csv")
     assert pd.read_csv(tmp_path / "o.csv").to_numpy().tolist() == [
@@ -35,7 +56,7 @@ def test_every_column_of_text_stays_text(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("name", ["o.csv", "o.TSV.GZ", "o"])
+@pytest.mark.parametrize("name", ["o.csv", "o.TSV.GZ", "o", "o.csv.zip", "o.txt.xz", "o.csv.bz2"])
 def test_scores_keep_their_order(tmp_path, name):
     scores = [1e-300, 2e-300, 1 - 2e-15, 1 - 1e-15, 1.0]
     write(pd.DataFrame({"source": "a", "target": "b", "score": scores}), tmp_path / name)

@@ -1,19 +1,21 @@
 """Numbers as programs and spreadsheets spell them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphgym_mdgram.io.table import TEXT, Table, matching
+from graphgym_mdgram.io.table import TEXT, Table, as_strings, matching
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "?", "-", "<na>")
 MOSTLY = 0.7
 """A column with this share of numbers, or of dates, is a column of them."""
 
+_GAP = "|".join(map(re.escape, MISSING))
 _SPELLINGS = {
     ".": r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:e[-+]?\d+)?",
     ",": r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e[-+]?\d+)?",
@@ -36,10 +38,9 @@ def all_numbers(table: Table, column: int) -> bool:
 
 def filled_text(values: pd.Series) -> pd.Series:
     """The cells as text in lower case, and missing wherever they stand for a gap."""
-    if values.dtype == object:
-        values = values.map(str, na_action="ignore")
-    text = values.astype(TEXT).str.strip().str.lower()
-    return text.mask(text.isin(MISSING))
+    text = as_strings(values).str.strip().str.lower()
+    gaps = matching(text, _GAP)
+    return text.mask(gaps) if gaps.any() else text
 
 
 def truths(values: pd.Series) -> np.ndarray:
@@ -73,6 +74,14 @@ def read_numbers(
         line = values.index[np.isinf(numbers).argmax()]
         raise table.error(line, f"column {table.label(column)} holds an infinite value.")
     return numbers, shown
+
+
+def parsed_column(table: Table, column: int) -> Table:
+    """The table with only this column, as numbers if it spells them plainly."""
+    values = table.frame[column]
+    numbers = _plain(table, values) if values.dtype == TEXT else None
+    cells = values if numbers is None else pd.Series(numbers, values.index, name=column)
+    return replace(table, frame=cells.to_frame())
 
 
 def _cast(text: pd.Series) -> np.ndarray:

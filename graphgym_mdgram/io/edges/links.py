@@ -68,7 +68,8 @@ def links_of(
 ) -> tuple[Links, np.ndarray | None]:
     """The links, and ``[2, L]`` known non-links, among the nodes of one or two sides."""
     offset = len(sides[0]) if len(sides) == 2 else 0
-    pairs = np.stack([rows.source.numbers(sides[0]), rows.target.numbers(sides[-1]) + offset])
+    pairs = np.stack([rows.source.numbers(sides[0]), rows.target.numbers(sides[-1])])
+    pairs[1] += offset
     every, is_link = Links(pairs, rows.weights, rows.times), rows.is_link
     if edges.both_ways is not None and len(sides) == 1:
         back = every[edges.both_ways]

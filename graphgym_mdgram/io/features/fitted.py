@@ -10,6 +10,7 @@ import scipy.sparse
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
+from graphgym_mdgram.io.cells.numbers import parsed_column
 from graphgym_mdgram.io.features.node_table import NodeTable
 from graphgym_mdgram.io.options import Column
 from graphgym_mdgram.io.table import Table
@@ -79,12 +80,13 @@ def fit_features(
     encoders, blocks, terms, width = [], [np.zeros((len(table.frame), 0), np.float32)], [], 0
     centres, scales = [np.zeros(0)], [np.zeros(0)]
     for column in nodes.features:
-        encoder = fit_encoder(table, column, max_components)
+        parsed = parsed_column(table, column)
+        encoder = fit_encoder(parsed, column, max_components)
         if encoder is None:
             continue
         width += len(encoder.names)
         limits.check_count(table.origin, width * num_nodes, limits.MAX_CELLS, "feature cells")
-        encoded = encoder.transform(table, column, notes)
+        encoded = encoder.transform(parsed, column, notes)
         centre, scale = _moments(encoded.values, num_nodes, encoder.scaled_as_block)
         encoders.append(encoder)
         centres.append(centre)

@@ -187,13 +187,12 @@ def node_table(
     index = [0] if table.names and table.names[0] in ("", "Unnamed: 0") else []
     features = chosen or [own for own in range(table.width) if own not in (key, *index)]
     notes.update(table.skipped)
-    return _one_row_each(NodeTable(table, key, ids, features), linked, notes)
+    nodes = NodeTable(table, key, ids, features)
+    return nodes if len(column.ids) == len(ids) else _one_row_each(nodes, linked, notes)
 
 
 def _one_row_each(nodes: NodeTable, linked: pd.Index, notes: Counter[str]) -> NodeTable:
     repeated = nodes.ids.duplicated(keep=False)
-    if not repeated.any():
-        return nodes
     table, ids = nodes.table, nodes.ids[repeated]
     rows = table.frame[repeated].drop(columns=nodes.key).map(str).assign(id=ids)
     nameless = as_text(ids).str.lower().isin(MISSING) & (look_up(linked, ids) < 0)

@@ -6,9 +6,11 @@ splits addresses at their colons. So the separator is chosen here, and Arrow doe
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -28,7 +30,8 @@ _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 2**21
 _MAX_MISFITS = 10**6
 _MAX_COLUMNS = 100_000
-_QUOTED = r'"(?:[^"]++|"")*+"'
+_BLOCK_BYTES = 2**20
+_REST_OF_QUOTED = r'(?:[^"]++|"")*+"'
 _PROSE = r"[#%]+(?:[ \t].*)?"  # a mark and a space; `#tag` may be an id
 _TUPLE = r"\[?[(\[][^()\[\]]*,[^()\[\]]*[)\]]"
 
@@ -51,7 +54,6 @@ def read_delimited(origin: str, text: str, options: TableOptions) -> Table:
     width = _shape(sample, delimiter)[0]
     limits.check_count(origin, width, _MAX_COLUMNS, "columns")
     comments, body, first_line = _split_off_comments(text, delimiter, width)
-    del text
     if delimiter == " ":
         body = single_spaced(body)
     elif any(f'{delimiter} "' in line for line in sample):
@@ -69,7 +71,7 @@ def sample_lines(text: str) -> list[str]:
     head = text[start : start + _SAMPLE_BYTES]
     cut = len(head) == _SAMPLE_BYTES
     if '"' in head:
-        head = re.sub(rf"(?<![^\s,;|:]){_QUOTED}", '""', head + '"' * cut)
+        head = re.sub(rf'"(?<![^\s,;|:]"){_REST_OF_QUOTED}', '""', head + '"' * cut)
     lines = head.split("\n", _SAMPLE_LINES)
     lines = lines[:-1] if len(lines) > 1 and (cut or len(lines) > _SAMPLE_LINES) else lines
     filled = [line.strip(" ") for line in lines if line.strip()]
@@ -79,7 +81,7 @@ def sample_lines(text: str) -> list[str]:
 def split_fields(line: str, delimiter: str) -> list[str]:
     """For a few lines only: titles, comments, and headers that do not fit."""
     line, mark = single_spaced(line) if delimiter == " " else line, re.escape(delimiter)
-    cells = re.findall(rf"({_QUOTED}|[^{mark}]*){mark}", line + delimiter)
+    cells = re.findall(rf'("{_REST_OF_QUOTED}|[^{mark}]*){mark}', line + delimiter)
     return [cell.strip().strip('"') for cell in cells]
 
 
@@ -163,11 +165,13 @@ def _parse(origin: str, text: str, delimiter: str, width: int, first_line: int) 
     cells, misfits = _arrow_cells(origin, text, delimiter, width)
     starts = _record_lines(origin, text, delimiter, len(cells) + len(misfits), first_line)
     frame = cells.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
-    frame = frame.set_axis(np.delete(starts, [number - 1 for number in misfits]))
+    frame = frame.set_axis(starts.delete([number - 1 for number in misfits]) if misfits else starts)
     empty = np.flatnonzero(frame[0] == "")
     blank = empty[(frame.iloc[empty] == "").all(axis=1)] if len(empty) else empty
     frame = frame.drop(frame.index[blank]) if len(blank) else frame
-    table = _without_comment_rows(Table(origin, frame, None, delimiter))
+    table = Table(origin, frame, None, delimiter)
+    if any(mark in text for mark in COMMENT_MARKS):
+        table = _without_comment_rows(table)
     if table.frame.empty:
         raise InputError(f"{origin} has no rows.")
     above, comments = [], 0
@@ -193,35 +197,46 @@ def _arrow_cells(
     origin: str, text: str, delimiter: str, width: int
 ) -> tuple[pa.Table, dict[int, str]]:
     """The records that have ``width`` fields, and the others by their numbers from 1."""
+    data = text.encode()
+    if len(data) > limits.MAX_CELLS:
+        limits.check_count(origin, text.count(delimiter), limits.MAX_CELLS, "cells")
+    with suppress(pa.ArrowInvalid):  # small blocks save memory, but a record must fit in one
+        return _in_blocks(data, delimiter, width, _BLOCK_BYTES)
+    try:
+        return _in_blocks(data, delimiter, width, min(len(data) + 1, limits.MAX_BYTES))
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{origin} is not a table of {width} columns: {error}") from error
+
+
+def _in_blocks(
+    data: bytes, delimiter: str, width: int, block_bytes: int
+) -> tuple[pa.Table, dict[int, str]]:
+    names = [str(column) for column in range(width)]
     misfits: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         misfits[row.number] = row.text
         return "skip" if len(misfits) < _MAX_MISFITS else "error"
 
-    names, data = [str(column) for column in range(width)], text.encode()
-    limits.check_count(origin, data.count(delimiter.encode()), limits.MAX_CELLS, "cells")
-    block = min(len(data) + 1, limits.MAX_BYTES) if b'"' in data else 2**24  # a field may be long
-    try:
-        cells = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{origin} is not a table of {width} columns: {error}") from error
-    return pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], names), misfits
+    columns = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=block_bytes, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    ).columns
+    for place in range(width):  # in place, so that the table is never held twice
+        columns[place] = pc.utf8_trim_whitespace(columns[place])
+    return pa.table(columns, names), misfits
 
 
-def _record_lines(origin: str, text: str, delimiter: str, records: int, first: int) -> np.ndarray:
+def _record_lines(origin: str, text: str, delimiter: str, records: int, first: int) -> pd.Index:
     """The line on which each record starts. Only quoted line breaks make that a search."""
-    lines = np.arange(first, first + text.count("\n"))
+    lines = pd.RangeIndex(first, first + text.count("\n"))
     if len(lines) == records and text[text.rfind("\n", 0, -1) + 1 :].count('"') % 2 == 0:
         return lines
     continued: list[int] = []
@@ -235,7 +250,7 @@ def _record_lines(origin: str, text: str, delimiter: str, records: int, first: i
             if not field["closed"] or text[field.end()] not in ("\n", delimiter):
                 raise InputError(f"{origin}, line {first + line}: a quote is not closed.")
             continued.extend(range(line + 1, line + 1 + breaks))
-    return np.delete(lines, continued)[:records]
+    return lines.delete(continued)[:records]
 
 
 def _without_comment_rows(table: Table) -> Table:

@@ -57,7 +57,8 @@ class Content:
             raise InputError(f"{self.origin}, line {line}: not {name} text. {advice}") from error
         if "\0" in text:
             raise InputError(f"{self.origin} has NUL bytes, so it is not {name} text. {advice}")
-        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = text.removeprefix("\ufeff")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def check(self, max_bytes: int, max_items: int, things: str, *marks: bytes) -> None:
         """Refuse a file past the limits before it is loaded. Each mark stands for one item."""
