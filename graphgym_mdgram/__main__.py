@@ -2,4 +2,4 @@
 
 from graphgym_mdgram.gym.run.runner import main
 
-main()
+main(prog="python -m graphgym_mdgram")

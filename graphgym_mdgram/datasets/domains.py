@@ -1,10 +1,14 @@
 """From domain names to the tasks of one leave-one-domain-out experiment."""
 
+import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+
+import torch
 
 from graphgym_mdgram.datasets import benchmarks, folders
 from graphgym_mdgram.datasets.download import PAPER_HASHES, PAPER_URL, download_domain
@@ -78,28 +82,36 @@ def local_domains(root: Path) -> list[str]:
 
 def source_names(root: Path, settings: DomainSettings) -> list[str]:
     """The source domains in a fixed order, after checking that every name can be loaded."""
-    local = local_domains(root)
-    groups = {"all": local, "paper": list(PAPER_HASHES)}
+    groups = {"all": local_domains(root), "paper": list(PAPER_HASHES)}
     names = [] if settings.sources.strip() == NO_SOURCES else _names(settings.sources)
-    target = benchmarks.locate(root, settings.target)  # which has more than one spelling
-    if settings.target in names or (
-        target and target in (benchmarks.locate(root, n) for n in names)
-    ):
+    target = _place(root, settings.target)
+    if any(_place(root, name) == target for name in names):
         raise InputError(f"The target '{settings.target}' is also among domains.sources.")
-    sources = {member for name in names for member in groups.get(name, [name])}
+    members = {member for name in names for member in groups.get(name, [name])}
+    sources = sorted(name for name in members if _place(root, name) != target)
     for name in [settings.target, *sources]:
-        if folders.graph_numbers(root / name) or benchmarks.locate(root, name):
-            continue
-        if name and (root / name).exists():
-            raise InputError(f"{root / name} holds no graph<i>.npz file, and no benchmark.")
-        if name not in GENERATED and name not in PAPER_HASHES:
-            present = {*local, *benchmarks.names_in(root), *GENERATED, *PAPER_HASHES}
-            raise unknown(f"domain in {root}:", name, present)
-    if not sources - {settings.target} and settings.sources.strip() != NO_SOURCES:
+        _check_present(root, name)
+    if not sources and settings.sources.strip() != NO_SOURCES:
         raise InputError(
             f"domains.sources names no domain other than the target. For none, write {NO_SOURCES}."
         )
-    return sorted(sources - {settings.target})
+    return sources
+
+
+def _place(root: Path, name: str) -> Path:
+    """The same for every spelling of a domain's or a benchmark's name."""
+    return (benchmarks.locate(root, name) or root / name).resolve()
+
+
+def _check_present(root: Path, name: str) -> None:
+    if folders.graph_numbers(root / name) or benchmarks.locate(root, name):
+        return
+    if name and (root / name).exists():
+        raise InputError(f"{root / name} holds no graph<i>.npz file, and no benchmark.")
+    if name not in GENERATED and name not in PAPER_HASHES:
+        present = {*local_domains(root), *benchmarks.names_in(root), *GENERATED, *PAPER_HASHES}
+        mistake = unknown(f"domain in {root}:", name, present)
+        raise InputError(f"{mistake} To add one, see docs/data.md or docs/benchmarks.md.")
 
 
 def domain_files(root: Path, name: str) -> list[Path]:
@@ -109,11 +121,26 @@ def domain_files(root: Path, name: str) -> list[Path]:
     return sorted((root / name).glob("*.np[yz]"))
 
 
+def file_digests(root: Path, settings: DomainSettings) -> dict[str, str]:
+    """For the target and each source, a digest of its files. It is empty if there are none."""
+    names = [settings.target, *source_names(root, settings)]
+    return {name: _digest(_stamps(root, name)) for name in names}
+
+
 def load_sources(root: Path, names: list[str], settings: DomainSettings, seed: int) -> list[Source]:
+    targets = _load(root, settings.target, settings)
+    known = settings.source_known or settings.known
     sources = []
     for domain in names:
         for number, graph in _load(root, domain, settings):
-            name, known = f"{domain}/{number}", settings.source_known or settings.known
+            name = f"{domain}/{number}"
+            for target_number, target in targets:
+                if torch.equal(graph.edges, target.edges):
+                    raise InputError(
+                        f"The source {name} has the same edges as the target "
+                        f"{settings.target}/{target_number}, so a method would train on test "
+                        f"edges. Leave {domain} out of domains.sources."
+                    )
             with _splitting(name):
                 parts = splits.random_parts(graph, known, settings.val, derive_seed(seed, name))
                 sources.append(splits.make_source(name, graph, parts, derive_seed(seed, name)))
@@ -179,6 +206,15 @@ def _load(root: Path, domain: str, settings: DomainSettings) -> list[tuple[str, 
 
 def _stamps(root: Path, domain: str) -> Stamps:
     return tuple((path, path.stat().st_mtime_ns) for path in domain_files(root, domain))
+
+
+@cache
+def _digest(stamps: Stamps) -> str:
+    whole = hashlib.sha256()
+    for path, _ in stamps:
+        with path.open("rb") as file:
+            whole.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()[:16] if stamps else ""
 
 
 @lru_cache(maxsize=16)

@@ -151,7 +151,8 @@ class _Record:
             stages.append(Stage.START)
         if update == few_updates:
             stages.append(Stage.FEW_UPDATES)
-        patient = update - self.result.final_updates <= self.settings.patience
+        wait = max(self.settings.patience, self.settings.period)  # at least until the next look
+        patient = update - self.result.final_updates <= wait
         if patient and validation > self.best_validation:
             self.best_validation = validation
             self.result.final_updates = update

@@ -2,6 +2,7 @@ import functools
 import http.server
 import subprocess
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,12 @@ import torch
 from sklearn.preprocessing import StandardScaler
 
 from graphgym_mdgram.datasets import download
-from graphgym_mdgram.datasets.domains import DomainSettings, load_targets, source_names
+from graphgym_mdgram.datasets.domains import (
+    DomainSettings,
+    load_sources,
+    load_targets,
+    source_names,
+)
 from graphgym_mdgram.datasets.folders import read_graph
 from graphgym_mdgram.datasets.generated import GENERATED, generated_domain
 from graphgym_mdgram.errors import InputError
@@ -63,6 +69,22 @@ def test_groups_of_sources_leave_the_target_out(domains):
         "product",
         "reddit",
     ]
+
+
+@pytest.mark.parametrize("spelling", ["gamma/", "./gamma", "../{root.name}/gamma", "{root}/gamma"])
+def test_the_target_is_no_source_however_it_is_spelled(domains, spelling):
+    target = spelling.format(root=domains)
+    assert source_names(domains, DomainSettings("all", target)) == ["alpha", "bare", "omega"]
+    with pytest.raises(InputError, match="also among"):
+        source_names(domains, DomainSettings("alpha+gamma", target))
+
+
+def test_a_copy_of_a_target_graph_is_no_source(tmp_path):
+    write_domain(tmp_path / "whole", [small_graph(0), small_graph(1)])
+    write_domain(tmp_path / "featureless", [replace(small_graph(1), x=None)])
+    settings = DomainSettings("all", "whole")
+    with pytest.raises(InputError, match="featureless/0 has the same edges as the target whole/1"):
+        load_sources(tmp_path, source_names(tmp_path, settings), settings, 0)
 
 
 @pytest.fixture

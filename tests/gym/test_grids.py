@@ -26,6 +26,7 @@ from graphgym_mdgram.plugins import load_plugins
 from graphgym_mdgram.report.runs import load_runs
 from graphgym_mdgram.report.sheet import Cell, Sheet
 from graphgym_mdgram.report.tables import sheets
+from graphgym_mdgram.results.rows import write_rows
 from tests.helpers import ROOT, figures, rows
 from tests.plugin_fixtures import jobs_run, lab, unloading_plugins
 
@@ -108,13 +109,21 @@ def test_a_batch_survives_failures_shares_training_and_is_reported(make, quick, 
     assert [batch.plan(path, 2).finished for path in paths] == [True] * 5 + [False]
 
     shutil.rmtree(results / "a_slow_one")
-    agg_batch(str(results))
+    one_block = tmp_path / "one_block"  # PyG's script needs the same aliases in every name
+    for path in paths[:2]:
+        shutil.copytree(results / path.stem, one_block / path.stem)
+    agg_batch(str(one_block))
+    pygs = {path: pd.read_csv(path) for path in one_block.glob("agg/*.csv")}
+    shutil.rmtree(one_block / "agg")
+    agg.main(["--dir", str(one_block)])
+    assert len(pygs) == 9
+    for path, table in pygs.items():
+        pd.testing.assert_frame_equal(pd.read_csv(path), table)
+    (results / "notes.txt").touch()
+    agg.main(["--dir", str(results)])
     table = pd.read_csv(results / "agg/test_best.csv")
     assert len(table) == 5
     pd.testing.assert_frame_equal(table, pd.read_csv(results / "agg/test_bestepoch.csv"))
-    (results / "notes.txt").touch()
-    agg.main(["--dir", str(results)])
-    assert sorted(pd.read_csv(results / "agg/test_best.csv")["auc"]) == sorted(table["auc"])
 
     cli.main(["report", str(results), "--out", str(tmp_path / "report")])
     page = (tmp_path / "report/index.html").read_text()
@@ -146,6 +155,36 @@ def test_a_batch_neither_keeps_nor_shares_the_work_of_edited_code(make, quick, l
     assert run_on("[gamma]") == pytest.approx([2 * loss], rel=1e-3)
     assert run_on("[gamma,omega]") == pytest.approx([2 * loss] * 2, rel=1e-3)
     assert jobs_run == ["base-m=blend-t=omega"]
+
+
+def test_a_batch_repeats_the_runs_whose_data_has_changed(make, quick, tmp_path, jobs_run):
+    quick["dataset.dir"] = data = shutil.copytree(quick["dataset.dir"], tmp_path / "data")
+    paths = make("model.type m [heuristic]\ndomains.target t [gamma,omega]")
+    results = quick["out_dir"] / "base_grid_my-grid"
+
+    def run_batch():
+        jobs_run.clear()
+        batch.main([str(paths[0].parent)])
+        return [rows(results / path.stem)[0]["auc"] for path in paths]
+
+    before = run_batch()
+    (data / "gamma/feats0.npy").touch()
+    shutil.copy(data / "omega/graph0.npz", data / "omega/graph2.npz")
+    after = run_batch()
+    assert jobs_run == [paths[1].stem] and after[0] == before[0] and after[1] != before[1]
+    shutil.rmtree(data)
+    assert run_batch() == after and not jobs_run, "results stand without their data"
+
+
+def test_tables_join_experiments_of_different_aliases_and_splits(tmp_path):
+    for name, split in {"base-depth=10": "val", "base-depth=2": "val", "base-k=1": "train"}.items():
+        curve = [{"epoch": epoch, "mae": mae} for epoch, mae in enumerate([0.9, 0.2, 0.5])]
+        write_rows(tmp_path / name / "agg" / split / "stats.json", curve, 4)
+        write_rows(tmp_path / name / "agg" / split / "best.json", curve[1:2], 4)
+    agg.main(["--dir", str(tmp_path)])
+    tables = {path.stem: path.read_text() for path in tmp_path.glob("agg/*.csv")}
+    assert tables["val_best"] == tables["val_bestepoch"] == "depth,epoch,mae\n2,1,0.2\n10,1,0.2\n"
+    assert tables["train"] == "k,epoch,mae\n1,2,0.5\n"
 
 
 @pytest.mark.parametrize(("known", "aside"), [(0.2, "paper 79.76†"), (0.25, "")])

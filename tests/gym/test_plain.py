@@ -88,12 +88,22 @@ def test_drop_edge_is_shared_or_per_layer(mode, graphs):
     assert torch.equal(seen[-1], graph.edge_index)
 
 
-def test_the_tu_split_is_disjoint_stratified_and_seeded(molecules, tmp_path):
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("task_type", ["classification", "classification_binary"])
+def test_the_tu_split_is_disjoint_stratified_and_seeded(molecules, tmp_path, task_type, seed):
+    cfg.dataset.task_type, cfg.seed = task_type, seed
     data, again = (load_tu("tu_split", "Rings", str(tmp_path))._data for _ in range(2))
     parts = [data[f"{split}_graph_index"] for split in ("train", "val", "test")]
     assert sorted(torch.cat(parts).tolist()) == list(range(60))
     assert [data.y[part].sum() for part in parts] == [24, 3, 3]
     assert torch.equal(parts[2], again.test_graph_index)
+
+
+@pytest.mark.parametrize("error", ["loss", "mae", "mse", "rmse"])
+def test_the_least_error_is_best_without_metric_agg(error):
+    cfg.metric_best = error
+    val = [{"epoch": epoch, error: value} for epoch, value in enumerate([0.9, 0.2, 0.5])]
+    assert plain.best_row(val)["epoch"] == 1
 
 
 def test_an_early_peak_in_validation_is_what_gets_tested(molecules):

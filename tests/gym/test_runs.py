@@ -90,6 +90,12 @@ def test_a_mistake_fails_before_anything_is_written(launch, quick, overrides, me
     assert not quick["out_dir"].exists()
 
 
+def test_a_repeated_group_is_refused_and_not_dropped(tmp_path):
+    (path := tmp_path / "twice.yaml").write_text("gnn: {layers_mp: 4}\ngnn: {dropout: 0.2}\n")
+    with pytest.raises(InputError, match=r"(?s)gnn appears twice.*line 2"):
+        read_yaml(path)
+
+
 def test_ordinary_spellings_work():
     given = "optim.base_lr 1 optim.weight_decay=0 mdgram.preprocess false domains.target 2020"
     more = "optim.max_epoch 1e2 optim.steps [1,2] num_threads 999"
@@ -127,8 +133,8 @@ def test_mdgram_plus_resumes_to_the_same_result(launch, tmp_path, monkeypatch):
 
 
 def test_auto_resume_keeps_finished_seeds_and_refuses_changes(launch, tmp_path):
-    for name in ("one", "two"):
-        write_domain(tmp_path / "data" / name, [small_graph()])
+    for seed, name in enumerate(("one", "two")):
+        write_domain(tmp_path / "data" / name, [small_graph(seed)])
     own = {"dataset.dir": tmp_path / "data", "domains.sources": "one", "domains.target": "two"}
     folder = launch(own := own | {"train.auto_resume": True})
     first = rows(folder)

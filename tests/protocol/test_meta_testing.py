@@ -47,6 +47,14 @@ def test_the_configured_metric_selects(metric, chosen):
     assert result.figures[f"val_{metric}_final"] > result.figures[f"val_{metric}_0"]
 
 
+def test_a_period_longer_than_the_patience_still_finds_gains():
+    target = target_of(small_graph())
+    found = [dense(target.graph, target.val.positives[:, : 2 * update]) for update in range(13)]
+    settings = AdaptSettings(updates=0, period=4, patience=3)
+    (result,) = meta_test(Tables(*([table] for table in found)), [target], settings, 0).graphs
+    assert result.final_updates == 12
+
+
 def test_lists_rank_all_nodes_and_agree_with_scikit_learn():
     targets = [target_of(small_graph(seed, 40 + 9 * seed), kinds=["degree"]) for seed in (0, 1)]
     tables = [torch.rand(2 * [target.graph.num_nodes]) for target in targets]

@@ -181,7 +181,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Write one config for each point of a grid.")
     parser.add_argument("--config", type=Path, required=True, help="the base YAML")
     parser.add_argument("--grid", type=Path, required=True, help="lines of KEY ALIAS [VALUES]")
-    parser.add_argument("--out_dir", type=Path, default="configs", help="parent of the new folder")
+    parser.add_argument(
+        "--out_dir", type=Path, default="configs", help="the new folder's parent (default: configs)"
+    )
     parser.add_argument("--sample", action="store_true", help="write random points of the grid")
     parser.add_argument(
         "--sample_alias",

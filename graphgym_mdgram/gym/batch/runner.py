@@ -15,7 +15,12 @@ from torch_geometric.graphgym.config import cfg
 from graphgym_mdgram.errors import InputError, exit_on_error
 from graphgym_mdgram.gym.batch.ray_head import LOCAL, private_head
 from graphgym_mdgram.gym.batch.workers import Job, LocalWorkers, Workers
-from graphgym_mdgram.gym.plugin.experiment import changed_code, changed_keys, write_manifest
+from graphgym_mdgram.gym.plugin.experiment import (
+    changed_code,
+    changed_keys,
+    has_other_files,
+    write_manifest,
+)
 from graphgym_mdgram.gym.plugin.methods import meta_training_config
 from graphgym_mdgram.gym.run.options import configure, read_yaml
 from graphgym_mdgram.gym.run.runner import experiment_folder, positive
@@ -36,7 +41,9 @@ def plan(config: Path, repeat: int) -> Plan:
     folder = experiment_folder(config)
     seeds = list(range(cfg.seed, cfg.seed + repeat))
     manifest = read_manifest(folder)
-    same = manifest is not None and not (changed_keys(manifest) or changed_code(manifest))
+    same = manifest is not None and not (
+        changed_keys(manifest) or changed_code(manifest) or has_other_files(manifest)
+    )
     done = {int(seed.name) for seed in finished_seeds(folder)}
     finished = bool(manifest and same and manifest["finished"] and done >= set(seeds))
     if not folder.exists():  # so that a report can tell what is missing
@@ -119,7 +126,9 @@ class Batch:
 
 
 def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--repeat", type=positive, default=1, help="seeds for each config")
+    parser.add_argument(
+        "--repeat", type=positive, default=1, help="seeds for each config (default: 1)"
+    )
     parser.add_argument(
         "--jobs", type=positive, help="runs at a time (default: one a GPU, or one for four cores)"
     )

@@ -13,6 +13,7 @@ import yaml
 from filelock import FileLock, Timeout
 from torch_geometric.graphgym.config import cfg
 
+from graphgym_mdgram.datasets.domains import DomainSettings, file_digests
 from graphgym_mdgram.datasets.generated import GENERATED
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.gym.plugin.code import (
@@ -21,11 +22,11 @@ from graphgym_mdgram.gym.plugin.code import (
     is_other_release,
     is_plugin,
 )
-from graphgym_mdgram.gym.plugin.config import overridden, stated
+from graphgym_mdgram.gym.plugin.config import overridden, read, stated
 from graphgym_mdgram.gym.plugin.methods import effective_config
 from graphgym_mdgram.io.atomic import write_text
 from graphgym_mdgram.methods.stored_parts import as_trained
-from graphgym_mdgram.results.keys import nest
+from graphgym_mdgram.results.keys import DOMAINS_FORMAT, nest
 from graphgym_mdgram.results.manifest import FORMAT, MANIFEST, read_manifest
 from graphgym_mdgram.results.rows import DONE
 from graphgym_mdgram.settings import with_former_values
@@ -43,13 +44,19 @@ _held: set[Path] = set()
 
 
 def write_manifest(
-    folder: Path, seeds: list[int], data: str | None, finished: bool, seed_offset: int = 0
+    folder: Path,
+    seeds: list[int],
+    data: str | None,
+    finished: bool,
+    seed_offset: int = 0,
+    files: dict[str, str] | None = None,
 ) -> None:
     manifest = {
         "finished": finished,
         "seeds": seeds,
         "seed_offset": seed_offset,
         "data": data,
+        "files": files,
         "release": current_release(),
         "code": None if data is None else current_code(),
         "config": stated(),
@@ -86,6 +93,27 @@ def changed_code(manifest: Manifest) -> list[str]:
     return sorted(changed)
 
 
+def has_other_files(manifest: Manifest) -> bool:
+    """Whether the config now reads other domain files than the stored run did.
+
+    It loads none of them. Files that are gone do not count, so results outlive their data.
+    """
+    before = manifest.get("files")
+    if before is None:
+        return False
+    try:
+        now = _current_files()
+    except InputError:
+        return False
+    return now.keys() != before.keys() or any(now[name] not in ("", before[name]) for name in now)
+
+
+def _current_files() -> dict[str, str]:
+    if cfg.dataset.format != DOMAINS_FORMAT:
+        return {}
+    return file_digests(Path(cfg.dataset.dir), read(DomainSettings))
+
+
 def is_earlier_release(manifest: Manifest) -> bool:
     """Whether another release of this package began the run."""
     return manifest["data"] is not None and is_other_release(manifest["release"])
@@ -102,10 +130,11 @@ def open_experiment(folder: Path, seeds: list[int], data: str) -> Iterator[None]
     with _holding(folder):
         if not _continues(folder, data):
             _set_aside(folder)
-        write_manifest(folder, seeds, data, finished=False)
+        files = _current_files()
+        write_manifest(folder, seeds, data, finished=False, files=files)
         write_config(folder)
         yield
-        write_manifest(folder, seeds, data, finished=True)
+        write_manifest(folder, seeds, data, finished=True, files=files)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ def load_tu(format: str, name: str, dataset_dir: str) -> TUDataset | None:
     dataset = TUDataset(dataset_dir, name)
     if dataset.num_node_features == 0:
         dataset.transform = Constant()
-    labels = dataset.y.numpy() if cfg.dataset.task_type == "classification" else None
+    labels = None if cfg.dataset.task_type == "regression" else dataset.y.numpy()
     rest = np.arange(len(dataset))
     for split, share in (("test", shares[2]), ("val", shares[1])):
         rest, held = train_test_split(

@@ -45,13 +45,27 @@ def available_cores() -> int:
 _DEFAULT_THREADS = torch.get_num_threads()
 
 
+class _TextLoader(yaml.BaseLoader):
+    """Refuses a repeated key, of which PyYAML would keep only the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                problem = f"{key.value} appears twice. Merge the two"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return mapping
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """The file by dotted keys, with its values still text, so that each key decides the type.
 
     A config that an earlier run stored gets the former values of the keys that were added since.
     """
     try:
-        document = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        document = yaml.load(path.read_bytes(), _TextLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(document, dict):

@@ -16,6 +16,9 @@ from graphgym_mdgram.results.rows import SPLITS, read_rows, write_rows
 from graphgym_mdgram.results.tensorboard import Board
 from graphgym_mdgram.seeding import derive_seed
 
+ERRORS = ("loss", "mae", "mse", "rmse")
+"""GraphGym's figures for which lower is better."""
+
 
 class SelectingModule(GraphGymModule):
     """The same network with :class:`Selection` attached, since ``train()`` takes no callbacks."""
@@ -31,16 +34,19 @@ class SelectingModule(GraphGymModule):
 
 
 def best_row(rows: list[Row]) -> Row:
-    """The first of the validation rows that are best by ``metric_best``."""
+    """The first of the rows that are best by ``metric_best``.
+
+    An error is best when least, although GraphGym's default ``metric_agg`` is ``argmax``.
+    """
     if cfg.metric_best == "auto":
         metric = next((name for name in ("auc", "accuracy", "mae") if name in rows[0]), "loss")
-        pick = max if metric in ("auc", "accuracy") else min
+        least = metric in ERRORS
     elif cfg.metric_best in rows[0]:
         metric = cfg.metric_best
-        pick = max if cfg.metric_agg == "argmax" else min
+        least = metric in ERRORS or cfg.metric_agg == "argmin"
     else:
         raise unknown("metric_best", cfg.metric_best, rows[0])
-    return pick(rows, key=lambda row: row[metric])
+    return (min if least else max)(rows, key=lambda row: row[metric])
 
 
 class Selection(Callback):

@@ -38,12 +38,16 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Run one GraphGym config.")
+def main(argv: Sequence[str] | None = None, prog: str | None = None) -> None:
+    parser = argparse.ArgumentParser(prog, description="Run one GraphGym config.")
     parser.add_argument("--cfg", type=Path, required=True, help="the YAML config")
-    parser.add_argument("--repeat", type=positive, default=1, help="seeds to run, from `seed` on")
+    parser.add_argument(
+        "--repeat", type=positive, default=1, help="seeds to run, from `seed` on (default: 1)"
+    )
     parser.add_argument("--mark_done", action="store_true", help="then rename CFG to CFG_done")
-    parser.add_argument("opts", nargs="*", metavar="KEY VALUE", help="config overrides")
+    parser.add_argument(
+        "opts", nargs="*", metavar="KEY VALUE", help="config overrides; docs/config.md has the keys"
+    )
     add_plugin_argument(parser)
     args = parser.parse_intermixed_args(argv)
     with exit_on_error():

@@ -22,9 +22,9 @@ def summary(folder: Path, selected: dict[str, list[Row]]) -> str:
     """``selected`` has, by split, a row for each seed."""
     seeds, test = len(finished_seeds(folder)), selected.get("test", [])
     on_domains = cfg.dataset.format == DOMAINS_FORMAT
-    data = (
-        f"{cfg.domains.target}, {cfg.domains.known:.0%} known" if on_domains else cfg.dataset.name
-    )
+    data = cfg.dataset.name
+    if on_domains:
+        data = f"{cfg.domains.target}, {100 * cfg.domains.known:g}% known"
     lines = ["", f"{cfg.model.type} on {data}, {seeds} {'seed' if seeds == 1 else 'seeds'}"]
     if test and "auc_0" in test[0]:
         lines.append(aligned(_by_stage(test)))
