@@ -94,12 +94,20 @@ class Table:
         cells = as_strings(self.frame[column].head(SAMPLE_ROWS).dropna())
         return cells[cells != ""]
 
+    def below(self, place: int) -> "Table":
+        return replace(self, frame=self.frame.iloc[place + 1 :])
+
     def skipping(self, reason: str, count: int) -> "Table":
         counts = {**self.skipped, reason: self.skipped.get(reason, 0) + count}
         return replace(self, skipped=counts) if count else self
 
-    def without_totals(self) -> "Table":
-        """The table less its last row, which the caller has found to hold totals."""
+    def without_totals(self, column: int) -> "Table":
+        """The table less its last row, if that alone has ``Total`` in the column."""
+        cells = self.frame[column]
+        if cells.empty or str(cells.iloc[-1]).lower() not in TOTALS:
+            return self
+        if cells.iloc[:-1].isin([cells.iloc[-1]]).any():
+            return self
         return replace(self, frame=self.frame.iloc[:-1]).skipping("rows of totals dropped", 1)
 
     def without(self, rows: np.ndarray, reason: str) -> "Table":

@@ -14,6 +14,8 @@ _DATE = (
     rf"|(?:[a-z]+,? )?(?:\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}))"
     r"(?:,?[ t]+\d.*)?"
 )
+_UNIX_TIME = r"[1-9]\d{8}(?:\.\d+)?|[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
+"""1973 to 2065, in seconds or a finer unit."""
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
@@ -24,6 +26,10 @@ def holds_dates(values: pd.Series) -> bool:
     dates = matching(text, _DATE)
     # One word that recurs, such as "unknown", is a gap however often it stands there.
     return bool(dates.any() and (dates.mean() >= MOSTLY or text[~dates].nunique() == 1))
+
+
+def holds_unix_times(text: pd.Series) -> bool:
+    return len(text) > 0 and bool(matching(text, _UNIX_TIME).all())
 
 
 def read_dates(

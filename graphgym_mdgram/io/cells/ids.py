@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.io.cells.numbers import GAP
 from graphgym_mdgram.io.table import TEXT, Table, holds_text, matching
 
 NO_IDS = pd.Index([], dtype=object)
@@ -17,6 +18,9 @@ NO_IDS = pd.Index([], dtype=object)
 _EXACT_FLOATS = 2**53
 _FLOAT_SPELLING = r"-?\d+\.0+|-?\d(?:\.\d+)?[eE]\+\d\d"
 _R_SPELLING = r"\de\+\d\d"  # R writes 100000 so, among plain numbers
+_ROUNDED = r"\d[.,]\d{1,5}E\+1\d"  # what a spreadsheet leaves of a long number
+_STAND_IN = rf"(?i:{GAP})|#[A-Z/0]+[!?]"
+_MANY_IDS = 10
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,18 @@ def read_ids(table: Table, columns: Sequence[int], exact: bool = False) -> list[
     if exact:
         return read
     texts = [own.ids for own in read if own.ids.dtype == TEXT]
-    spelled = any(
-        matching(ids, _FLOAT_SPELLING).all() or matching(ids, _R_SPELLING).any() for ids in texts
-    )
-    if spelled and all(matching(ids, rf"-?\d+|{_FLOAT_SPELLING}").all() for ids in texts):
+    if any(map(_spelled_as_floats, texts)) and all(
+        matching(ids, rf"-?\d+|{_FLOAT_SPELLING}").all() for ids in texts
+    ):
         read = [own.renamed(without_decimals(as_text(own.ids))) for own in read]
     return read
+
+
+def _spelled_as_floats(ids: pd.Index) -> bool:
+    floats = matching(ids, _FLOAT_SPELLING)
+    return bool(floats.any()) and bool(
+        floats.sum() >= min(len(ids), _MANY_IDS) or matching(ids[floats], _R_SPELLING).any()
+    )
 
 
 def _read_column(table: Table, column: int) -> IdColumn:
@@ -68,25 +78,41 @@ def _read_column(table: Table, column: int) -> IdColumn:
     except TypeError as error:
         raise InputError(f"{table.origin}: column {label} cannot be ids ({error}).") from error
 
-    def refuse(bad: np.ndarray, cause: str) -> None:
-        if bad.any():
-            line = values.index[bad.argmax()]
-            raise table.error(line, f"the node id in column {label} {cause}.")
-
-    refuse(codes < 0, "is empty")
+    if (codes < 0).any():
+        raise table.error(values.index[codes.argmin()], f"the node id in column {label} is empty.")
     if distinct.dtype == TEXT or distinct.dtype == np.int64:
         ids = pd.Index(distinct)
     else:
         ids = index_of(distinct.tolist())
-    if ids.dtype.kind == "f" and (ids % 1 == 0).all():
-        refuse((np.abs(ids) >= _EXACT_FLOATS)[codes], "is a float too large to be exact")
-        ids = ids.astype(np.int64)
     own = IdColumn(codes, ids)
+    if ids.dtype.kind == "f" and (ids % 1 == 0).all():
+        _refuse(table, column, own, abs(ids) >= _EXACT_FLOATS, "is a float too large to be exact")
+        return IdColumn(codes, ids.astype(np.int64))
     if ids.dtype == TEXT:
-        refuse(matching(ids, "")[codes], "is empty")
-        if table.delimiter:
-            refuse(matching(ids, ".*\n.*")[codes], "runs over several lines: check its quotes")
+        _refuse(table, column, own, matching(ids, ""), "is empty")
+    if ids.dtype == TEXT and table.delimiter:
+        for pattern, cause in (
+            (".*\n.*", "runs over several lines: check its quotes"),
+            (_ROUNDED, "has lost digits in a spreadsheet. Export the column as text"),
+        ):
+            _refuse(table, column, own, matching(ids, pattern), cause)
     return own
+
+
+def check_no_stand_ins(table: Table, column: int, own: IdColumn) -> None:
+    """Among numbers, ``NA`` or ``NULL`` is a missing id, and would become a hub."""
+    if own.ids.dtype != TEXT:
+        return
+    gaps = matching(own.ids, _STAND_IN)
+    if gaps.any() and (~gaps).sum() >= _MANY_IDS and matching(own.ids[~gaps], r"0|[1-9]\d*").all():
+        cause = f"is missing: it reads '{own.ids[gaps][0]}' among numbers. Delete such rows"
+        _refuse(table, column, own, gaps, cause)
+
+
+def _refuse(table: Table, column: int, own: IdColumn, bad_ids: np.ndarray, cause: str) -> None:
+    if bad_ids.any():
+        line = table.frame.index[bad_ids[own.codes].argmax()]
+        raise table.error(line, f"the node id in column {table.label(column)} {cause}.")
 
 
 def as_text(ids: pd.Index) -> pd.Index:

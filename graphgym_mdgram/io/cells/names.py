@@ -1,6 +1,7 @@
 """The conventional names of columns. Nothing else in the reader knows a name."""
 
 import re
+from collections.abc import Collection
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -40,7 +41,7 @@ _NOUNS = (
 
 PURPOSES = {
     "label": ("label", "is link", "is edge", "linked", "link exists", "exists", "interacts"),
-    "weight": ("weight", "weights", "rating", "stars", "strength", "count", "freq"),
+    "weight": ("weight", "weights", "rating", "stars", "strength", "count", "freq", "sign"),
     "time": ("timestamp", "time stamp", "datetime", "date", "ts", "time", "created at", "year"),
 }
 """In order of preference."""
@@ -51,6 +52,11 @@ _ENDINGS = {
 """These may also end a longer name, such as ``order_date``."""
 
 _OUTCOMES = ("y", "link", "edge", "interaction", "outcome", "class", "click", "clicked")
+_TEMPORAL_BENCHMARK = {"u", "i", "ts", "label"}
+"""JODIE's logs as TGN and DyGLib save them."""
+
+NAMES_SEEN = 30
+"""The names of ids are sought among this many columns."""
 
 
 class Pairing(Enum):
@@ -104,13 +110,15 @@ def is_node_name(name: str) -> bool:
     return known and not re.search(r"\d", name)
 
 
+def is_unnamed(name: str) -> bool:
+    """As pandas writes an index, or reads it back."""
+    return name in ("", "Unnamed: 0")
+
+
 def is_index_name(name: str) -> bool:
     """Whether this heads a column that only numbers the rows."""
-    return name in ("", "#", "Unnamed: 0") or words(name)[-2:] in (
-        ("id",),
-        ("index",),
-        *((thing, "id") for thing in ("edge", "row", "link", "interaction")),
-    )
+    counters = [(thing, "id") for thing in ("edge", "row", "link", "interaction")]
+    return is_unnamed(name) or name == "#" or words(name)[-2:] in [("id",), ("index",), *counters]
 
 
 def purpose_rank(name: str, purpose: str) -> int | None:
@@ -125,6 +133,12 @@ def purpose_rank(name: str, purpose: str) -> int | None:
 def is_outcome_name(name: str) -> bool:
     """Whether a column of this name is a label if it holds only 0 and 1."""
     return name.lower() in _OUTCOMES
+
+
+def is_state_name(name: str, names: Collection[str]) -> bool:
+    """Whether this is JODIE's label, which says what became of a user after a link."""
+    in_benchmark = name == "label" and _TEMPORAL_BENCHMARK.issubset(names)
+    return in_benchmark or words(name) == ("state", "label")
 
 
 def pairing(first: str, second: str) -> Pairing:

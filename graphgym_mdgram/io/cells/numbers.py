@@ -15,7 +15,7 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "?", "-
 MOSTLY = 0.7
 """A column with this share of numbers, or of dates, is a column of them."""
 
-_GAP = "|".join(map(re.escape, MISSING))
+GAP = "|".join(map(re.escape, MISSING))
 _SPELLINGS = {
     ".": r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:e[-+]?\d+)?",
     ",": r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e[-+]?\d+)?",
@@ -23,7 +23,10 @@ _SPELLINGS = {
 """For each decimal mark. The other mark may group thousands."""
 _GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 _DECORATION = "[$€£¥%' \u00a0\u202f\u2019]"
-_TRUTHS = {"1": 1, "true": 1, "yes": 1, "0": 0, "-1": 0, "false": 0, "no": 0}
+_TRUTHS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("0", "-1", "false", "f", "no", "n"), 0),
+}
 
 
 def is_number(text: str) -> bool:
@@ -39,13 +42,13 @@ def all_numbers(table: Table, column: int) -> bool:
 def filled_text(values: pd.Series) -> pd.Series:
     """The cells as text in lower case, and missing wherever they stand for a gap."""
     text = as_strings(values).str.strip().str.lower()
-    gaps = matching(text, _GAP)
+    gaps = matching(text, GAP)
     return text.mask(gaps) if gaps.any() else text
 
 
 def truths(values: pd.Series) -> np.ndarray:
     """1 for 1, true and yes; 0 for 0, -1, false and no; NaN for anything else."""
-    codes, distinct = pd.factorize(values.map(str) if values.dtype == object else values)
+    codes, distinct = pd.factorize(as_strings(values) if values.dtype == object else values)
     spelled = (re.sub(r"^\+|[.,]0*$", "", str(cell).lower()) for cell in distinct)
     return np.array([*(_TRUTHS.get(cell, np.nan) for cell in spelled), np.nan])[codes]
 
@@ -118,7 +121,8 @@ def _spelled(
             "Save the column without separators, or with other decimals.",
         )
     if marks:
-        mark = marks[0]
+        decimal_commas = table.delimiter == ";" and matching(bare, ".*,.*").any()
+        mark = marks[-1] if decimal_commas else marks[0]
         grouping = "," if mark == "." else "."
         plain = bare.str.replace(grouping, "", regex=False).str.replace(",", ".")
         return _cast(plain), mark if matching(bare, ".*[,.].*").any() else None

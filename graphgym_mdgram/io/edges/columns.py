@@ -1,36 +1,33 @@
-"""Which columns hold an edge's ends, its label, its weight and its time."""
+"""Which columns hold an edge's label, its weight and its time."""
 
 from dataclasses import dataclass
-from itertools import combinations, pairwise, permutations
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from graphgym_mdgram.errors import InputError
-from graphgym_mdgram.io.cells.dates import holds_dates
+from graphgym_mdgram.io.cells.dates import holds_dates, holds_unix_times
 from graphgym_mdgram.io.cells.names import (
     PURPOSES,
-    Pairing,
-    ends_in_id,
-    is_id_name,
     is_index_name,
-    is_node_name,
     is_outcome_name,
-    is_person,
-    pairing,
+    is_state_name,
     purpose_rank,
-    stem,
 )
 from graphgym_mdgram.io.cells.numbers import all_numbers, filled_text, truths
-from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH
+from graphgym_mdgram.io.edges.edge_list import EdgeList
 from graphgym_mdgram.io.options import NO_COLUMN, Column, ReadOptions
-from graphgym_mdgram.io.table import Table, matching
+from graphgym_mdgram.io.table import Table, as_strings, matching
 
-_COLUMNS_SEEN = 30
-_MIN_COUNTED_ROWS = 5
-_MIN_SHARED_IDS = 0.2
-_UNIX_TIME = r"[1-9]\d{8}(?:\.\d+)?|[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
-"""1973 to 2065, in seconds or a finer unit."""
+_MAX_BARE_COLUMNS = 3
+"""Beside the ends: a weight, a time, and what a closing delimiter leaves."""
+_MAX_TRUTH_SPELLINGS = 10
+_RARE_SHARE = 0.05
+"""A log's label with fewer ones than this may mark events, as JODIE's does."""
+_FLAG_SHARE = 0.0005
+"""A column with fewer ones than this would leave no graph, like OpenFlights' stops."""
+_COLUMNS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -51,166 +48,15 @@ class Columns:
         return [key if isinstance(key, str) else "" for key in (self.source, self.target)]
 
 
-def end_columns(table: Table, options: ReadOptions, prefix: str) -> list[int]:
-    """The source's column and the target's."""
-    if options.columns is not None:
-        ends = [table.find(name) for name in options.columns]
-        if ends[0] == ends[1]:
-            raise InputError(f"Name two different columns of {table.origin}, as SOURCE,TARGET.")
-        return ends
-    if table.width < 2:
-        raise InputError(f"{table.origin} needs rows with two columns of node ids.")
-    found = _named_ends(table) or ([0, 1] if table.width == 2 else None)
-    if found:
-        return found
-    chosen = [getattr(options, purpose) for purpose in PURPOSES]
-    taken = [table.find(name) for name in chosen if name not in (None, NO_COLUMN)]
-    seen = [column for column in range(min(table.width, _COLUMNS_SEEN)) if column not in taken]
-    candidates = [column for column in seen if _may_hold_ids(table, column)]
-    found = _likely_ends(table, candidates)
-    if found:
-        return found
-    shown = [(table.label(column), table.sample(column)) for column in seen[:12]]
-    listed = ", ".join(f"{label} ({cells.iloc[0][:20]})" for label, cells in shown if len(cells))
-    raise InputError(
-        f"{table.origin}: cannot tell which columns are an edge's ends: {listed}. Choose two with "
-        f"--{prefix}columns" + ("." if prefix else ", or give --layout if it is no list of edges.")
-    )
-
-
-def _named_ends(table: Table) -> list[int] | None:
-    """The only two columns that are called source and target, or the like, and nothing more."""
-    names = (table.names or [])[:_COLUMNS_SEEN]
-    plain = [column for column, name in enumerate(names) if stem(name) and " " not in stem(name)]
-    with_ids = {stem(name) for name in names if ends_in_id(name)}  # `Drug` only describes `Drug_ID`
-    plain = [own for own in plain if ends_in_id(names[own]) or stem(names[own]) not in with_ids]
-    pairings = {(u, v): pairing(names[u], names[v]) for u, v in permutations(plain, 2)}
-    drug_targets = [pair for pair, own in pairings.items() if own is Pairing.TWO_THINGS]
-    drug_targets = [pair for pair in drug_targets if stem(names[pair[1]]) == "target"]
-    for pairs in (
-        drug_targets,  # beside them, `source` is where the measurement comes from
-        [pair for pair, own in pairings.items() if own is Pairing.ARROW],
-        [pair for pair, own in pairings.items() if own is Pairing.ENDS],
-    ):
-        pairs = [pair for pair in pairs if not _is_period(table, *pair)]
-        if len(pairs) == 1:
-            return list(pairs[0])
-    return None
-
-
-def _is_period(table: Table, first: int, second: int) -> bool:
-    """Whether ``from`` and ``to`` are dates, or numbers that follow two columns of names."""
-    if holds_dates(table.frame[first]):
-        return True
-    numbers = table.name(first).lower() == "from" and all_numbers(table, first)
-    return (
-        numbers and min(first, second) > 1 and not all_numbers(table, 0) and _share_ids(table, 0, 1)
-    )
-
-
-def _is_index(table: Table, column: int) -> bool:
+def is_index(table: Table, column: int) -> bool:
+    """Whether the column only numbers the rows."""
     named = bool(table.names) and column < 2 and is_index_name(table.name(column))
     return named and table.frame[column].is_unique
 
 
-def _may_hold_ids(table: Table, column: int) -> bool:
-    name, cells = table.name(column), table.sample(column)
-    if cells.empty or holds_dates(table.frame[column]):
-        return False
-    if any(purpose_rank(name, purpose) is not None for purpose in PURPOSES):
-        return False
-    if _is_index(table, column):
-        return False
-    if column == 0:
-        return True
-    if all_numbers(table, column):
-        return not matching(cells, r"[-+]?\d*[.,]\d*[1-9]\d*").all()
-    return not matching(cells, "[-<=>]+").all()  # a -> b
-
-
-def _likely_ends(table: Table, candidates: list[int]) -> list[int] | None:
-    """The ends among the columns that may hold ids, or ``None`` if there is doubt."""
-    if len(candidates) <= 2:
-        return candidates if len(candidates) == 2 else None
-    first, second, *rest = candidates
-    named = [pair for pair in pairwise(candidates) if _named_alike(table, *pair)]
-    twins = pairing(table.name(first), table.name(second)) is Pairing.TWINS
-    things = [] if twins else _two_things(table, candidates)
-    by_people = [pair for pair in things if is_person(table.name(pair[0]))]
-    if len(by_people) == 1:  # order, customer, product
-        return list(by_people[0])
-    if named[:1] == [(first, second)] and not _is_no_id(table, first):
-        return [first, second]
-    if not all(all_numbers(table, column) for column in rest):
-        if len(named) == 1:
-            return list(named[0])
-        sharing = [pair for pair in combinations(candidates, 2) if _share_ids(table, *pair)]
-        return list(sharing[0]) if len(sharing) == 1 and first in sharing[0] else None
-    if len(named) == 1 and named[0][0] == second and all_numbers(table, second):
-        return list(named[0])
-    if _is_no_id(table, first) or _lists_neighbours(table, candidates):
-        return None
-    if _share_ids(table, second, rest[0]) and not _share_ids(table, first, second):
-        return None  # a time or a type may stand before the ends
-    if not any(map(stem, table.names or [])) and table.width > max(
-        len(table.frame), MAX_LIST_WIDTH
-    ):
-        return None  # its rows may be the columns
-    numbers = all_numbers(table, first) and all_numbers(table, second)
-    return None if named and numbers else [first, second]
-
-
-def _two_things(table: Table, candidates: list[int]) -> list[tuple[int, int]]:
-    """The pairs named like ``user,item``: among the columns of ids, or else among all."""
-    ids = [column for column in candidates if ends_in_id(table.name(column))]
-    nouns = [column for column in candidates if column in ids or is_node_name(table.name(column))]
-    for columns in (ids, nouns):
-        names = {pair: pairing(*map(table.name, pair)) for pair in pairwise(columns)}
-        if pairs := [pair for pair, own in names.items() if own is Pairing.TWO_THINGS]:
-            return pairs
-    return []
-
-
-def _named_alike(table: Table, first: int, second: int) -> bool:
-    """Whether the names make a pair. Letters alone, such as ``x,y``, do not."""
-    names = table.name(first), table.name(second)
-    if pairing(*names) is Pairing.NAMELESS:
-        return all(map(is_id_name, (name.rstrip("abAB") for name in names)))
-    return pairing(*names) is not Pairing.UNKNOWN
-
-
-def _share_ids(table: Table, first: int, second: int) -> bool:
-    one, other = set(table.sample(first)), set(table.sample(second))
-    return len(one & other) >= max(1, _MIN_SHARED_IDS * max(len(one), len(other)))
-
-
-def _lists_neighbours(table: Table, candidates: list[int]) -> bool:
-    """Whether each node has one row, in which several more columns name nodes."""
-    first, _, *rest = candidates
-    if len(rest) < 2 or len(table.frame) < _MIN_COUNTED_ROWS or not table.frame[first].is_unique:
-        return False
-    nodes = set(map(str, table.frame[first]))
-    return all(set(table.sample(column)) <= nodes for column in rest)
-
-
-def _is_no_id(table: Table, column: int) -> bool:
-    """Whether a first column counts the rows, or holds times."""
-    cells = table.sample(column)
-    if _holds_unix_times(table, column):
-        return not _holds_unix_times(table, column + 1)
-    steps = pd.to_numeric(cells.astype(object), errors="coerce").diff().iloc[1:]
-    return len(cells) >= _MIN_COUNTED_ROWS and bool((steps == 1).all())
-
-
-def _holds_unix_times(table: Table, column: int) -> bool:
-    cells = table.sample(column)
-    return len(cells) > 0 and bool(matching(cells, _UNIX_TIME).all())
-
-
-def attribute_columns(
-    table: Table, ends: list[int], options: ReadOptions, is_network: bool
-) -> dict[str, int]:
+def attribute_columns(edges: EdgeList, ends: list[int], options: ReadOptions) -> dict[str, int]:
     """The column for each purpose that has one: the user's, or else the conventional one."""
+    table = edges.table
     given = {purpose: getattr(options, purpose) for purpose in PURPOSES}
     chosen = {
         purpose: table.find(name)
@@ -220,79 +66,120 @@ def attribute_columns(
     for purpose, column in chosen.items():
         if column in ends:
             raise InputError(f"Column {table.label(column)} cannot be an end and the {purpose}.")
-    used = [*ends, *chosen.values()]
-    free = [own for own in range(min(table.width, _COLUMNS_SEEN)) if own not in used]
-    free = [own for own in free if len(table.sample(own)) and not _is_index(table, own)]
+    used, names = [*ends, *chosen.values()], table.names or []
+    free = [
+        own
+        for own in range(table.width)
+        if not (own in used or is_index(table, own) or is_state_name(table.name(own), names))
+    ]
     named = any(table.name(column).strip("0123456789") for column in free)
     for purpose in (purpose for purpose in ("time", "label", "weight") if given[purpose] is None):
         if named:
-            found = _named_column(table, free, purpose, is_network)
+            found = _named_column(edges, free, purpose)
         else:
             found = _unnamed_column(table, free, purpose)
         if found is not None:
             chosen[purpose] = found
             free.remove(found)
-    if given["label"] is None and "label" not in chosen and not is_network:
-        weight = chosen.get("weight") if given["weight"] is None else None
-        outcomes = [own for own in free if is_outcome_name(table.name(own))]
-        if outcomes and _zeros_and_ones(table, outcomes[0]):
-            chosen["label"] = outcomes[0]
-        elif named and weight is not None and _zeros_and_ones(table, weight):
-            chosen["label"] = chosen.pop("weight")
-        else:
-            spare = free if weight is None else [*free, weight]
-            # Among several, a column needs a name; and the flags of a log describe its events.
-            if len(spare) == 1 or (named and "time" not in chosen):
-                for column in spare:
-                    _check_is_no_label(table, column)
+    if given["label"] is not None:
+        return chosen
+    if "label" not in chosen and not edges.is_network:
+        declared = given["weight"] is not None or (named and edges.kind is not None)
+        label = _label_by_values(table, free, None if declared else chosen.get("weight"), named)
+        if label is not None:
+            chosen = {purpose: own for purpose, own in chosen.items() if own != label}
+            chosen["label"] = label
+    if "label" in chosen:
+        _check_tells_links(edges, chosen["label"], "time" in chosen)
     return chosen
 
 
-def _named_column(table: Table, free: list[int], purpose: str, is_network: bool) -> int | None:
+def _named_column(edges: EdgeList, free: list[int], purpose: str) -> int | None:
+    table = edges.table
     ranks = {column: purpose_rank(table.name(column), purpose) for column in free}
-    if is_network and purpose == "weight":  # what GML and D3 call it
+    if edges.is_network and purpose == "weight":  # what GML and D3 call it
         ranks |= {own: len(PURPOSES[purpose]) for own in free if table.name(own) == "value"}
-    for _, column in sorted((rank, own) for own, rank in ranks.items() if rank is not None):
-        if _suits(table, column, purpose):
-            return column
-    return None
+    ranked = sorted((rank, own) for own, rank in ranks.items() if rank is not None)
+    return next((column for _, column in ranked if _suits(edges, column, purpose)), None)
 
 
-def _suits(table: Table, column: int, purpose: str) -> bool:
+def _suits(edges: EdgeList, column: int, purpose: str) -> bool:
     """Whether a column holds what its name promises. Gephi's ``Label``, for one, holds words."""
-    cells = filled_text(table.sample(column)).dropna()
+    values = edges.table.frame[column]
+    cells = filled_text(edges.table.sample(column)).dropna()
     numeric = matching(cells, r"[-+$€£(]*[.,]?\d[^a-z:/]*(?:e[-+]?\d+)?").sum() > len(cells) / 2
-    if purpose == "label":
-        values = truths(table.frame[column])
-        return bool((~np.isnan(values)).mean() > 0.5 or (numeric and (values == 0).any()))
-    return bool(numeric) or (purpose == "time" and holds_dates(table.frame[column]))
+    if purpose != "label":
+        return bool(numeric) or (purpose == "time" and holds_dates(values))
+    links = truths(values)
+    if (~np.isnan(links)).mean() > 0.5 or (numeric and (links == 0).any()):
+        return True
+    return edges.kind is None and len(_spellings(values)) == 2  # yes and no, in other words
 
 
 def _unnamed_column(table: Table, free: list[int], purpose: str) -> int | None:
     """Beside the ends, a bare list may have a weight and a time."""
-    if purpose == "label" or table.width > 4:
+    if purpose == "label" or table.width - 2 > _MAX_BARE_COLUMNS:
         return None
-    if purpose == "time":
-        dated = [
-            own for own in free if holds_dates(table.frame[own]) or _holds_unix_times(table, own)
-        ]
-        return dated[0] if len(dated) == 1 else None
-    return free[0] if len(free) == 1 and free[0] > 1 and all_numbers(table, free[0]) else None
+    filled = [own for own in free if len(table.sample(own))]
+    if purpose == "weight":
+        is_alone = len(filled) == 1 and filled[0] > 1
+        return filled[0] if is_alone and all_numbers(table, filled[0]) else None
+    dated = [
+        own
+        for own in filled
+        if holds_dates(table.frame[own]) or holds_unix_times(table.sample(own))
+    ]
+    return dated[0] if len(dated) == 1 else None
 
 
-def _zeros_and_ones(table: Table, column: int) -> bool:
-    if np.isnan(truths(table.sample(column))).any():
+def _label_by_values(table: Table, free: list[int], weight: int | None, named: bool) -> int | None:
+    """A column of 0 and 1 is the label if its name suggests so, and else a question."""
+    for column in free:
+        if is_outcome_name(table.name(column)) and _zeros_and_ones(table, column):
+            return column
+    if weight is not None and _zeros_and_ones(table, weight, or_signs=False):
+        if named:
+            return weight
+        free = [weight]
+    doubtful = list(islice((own for own in free if _may_be_label(table, own)), _COLUMNS_SHOWN))
+    if doubtful:
+        others = ", ".join(map(table.label, doubtful[1:]))
+        finding = "holds only 0 and 1, or no and yes" + (f" (so does {others})" if others else "")
+        raise _question(table, doubtful[0], finding)
+    return None
+
+
+def _may_be_label(table: Table, column: int) -> bool:
+    if not _zeros_and_ones(table, column):
         return False
-    cells = table.frame[column]
-    values = truths(cells)
-    signed = str(cells.iloc[values.argmin()]).startswith("-")
-    return set(np.unique(values)) == {0, 1} and not signed
+    links = truths(table.frame[column])
+    return bool((links == 1).sum() > _FLAG_SHARE * (links == 0).sum())
 
 
-def _check_is_no_label(table: Table, column: int) -> None:
-    if _zeros_and_ones(table, column):
-        raise InputError(
-            f"{table.origin}: column {table.label(column)} holds only 0 and 1, or no and yes. "
-            f"Give --label {table.key(column)} if 0 means that a pair is not linked, "
-            f"or --label {NO_COLUMN} if every row is a link."
-        )
+def _check_tells_links(edges: EdgeList, column: int, timed: bool) -> None:
+    """A graph's own edges, and the events of a log, may have labels of another sort."""
+    links = truths(edges.table.frame[column])
+    if edges.is_network and (links == 0).any():
+        raise _question(edges.table, column, "gives 0 to some of the graph's edges")
+    if timed and (links == 0).mean() > 1 - _RARE_SHARE:
+        raise _question(edges.table, column, "is 0 for nearly all of the events")
+
+
+def _spellings(values: pd.Series) -> pd.Series:
+    return filled_text(as_strings(values).drop_duplicates()).dropna().drop_duplicates()
+
+
+def _zeros_and_ones(table: Table, column: int, or_signs: bool = True) -> bool:
+    """Whether the column has both truths, and nothing else but gaps."""
+    if table.sample(column).nunique() > _MAX_TRUTH_SPELLINGS:
+        return False
+    cells = _spellings(table.frame[column])
+    return set(truths(cells)) == {0, 1} and (or_signs or not matching(cells, "-.*").any())
+
+
+def _question(table: Table, column: int, finding: str) -> InputError:
+    return InputError(
+        f"{table.origin}: column {table.label(column)} {finding}. "
+        f"Give --label {table.key(column)} if 0 means that a pair is not linked, "
+        f"or --label {NO_COLUMN} if every row is a link."
+    )

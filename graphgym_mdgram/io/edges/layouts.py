@@ -7,12 +7,12 @@ import pandas as pd
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
-from graphgym_mdgram.io.cells.ids import NO_IDS, as_text, index_of, read_ids
-from graphgym_mdgram.io.cells.names import ROLES, pairing, words
+from graphgym_mdgram.io.cells.ids import NO_IDS, are_numbers, as_text, index_of, read_ids
+from graphgym_mdgram.io.cells.names import ROLES, is_unnamed, pairing, words
 from graphgym_mdgram.io.cells.numbers import NUMBER, filled_text, read_numbers
 from graphgym_mdgram.io.edges.edge_list import EdgeList
 from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH, from_matrix, looks_like_matrix
-from graphgym_mdgram.io.table import TEXT, Table, holds_lists, matching
+from graphgym_mdgram.io.table import TEXT, TOTALS, Table, holds_lists, matching
 
 _SEEN_CELLS = 200
 """A table's corner of this many rows and columns tells whether it is a matrix."""
@@ -36,37 +36,58 @@ def has_two_rows(table: Table) -> bool:
     return all(first) and all(second) and bool(set(first) & set(second))
 
 
-def as_matrix(table: Table, forced: bool) -> EdgeList | None:
+def as_matrix(table: Table, forced: bool, two_sided: bool) -> EdgeList | None:
     """The table's edges if it is a matrix, with or without labels above and beside it."""
+    if table.frame.empty or (not forced and _names_an_edge(table.names or [])):
+        return None
+    table = _without_margins(table)
     names, frame = table.names or [], table.frame
-    if frame.empty or (not forced and _names_an_edge(names)):
-        return None
-    beside = bool(names) and (names[0] in ("", "Unnamed: 0") or len(frame) == table.width - 1)
+    beside = bool(names) and (is_unnamed(names[0]) or len(frame) == table.width - 1)
     beside = beside or _corner(table, 0, 1) is None
-    corner = _corner(table, int(beside), _SEEN_CELLS)
-    if corner is None:
-        if forced:
-            raise InputError(f"{table.origin} is no matrix: it has words among its numbers.")
-        return None
-    same_labels = (
-        beside and len(frame) > 2 and set(names[1:]) == set(map(str, frame[0].head(table.width)))
-    )
-    if not (forced or same_labels or looks_like_matrix(corner, len(frame))):
-        return None
-    if beside and not forced and not frame[0].is_unique:
-        return None
+    if beside and len(frame) > 2:
+        forced = forced or set(names[1:]) == set(map(str, frame[0].head(table.width)))
+    if not forced:
+        corner = _corner(table, int(beside), _SEEN_CELLS)
+        if corner is None or not looks_like_matrix(corner, len(frame)):
+            return None
+        if beside and not frame[0].is_unique:
+            return None
     cells = np.stack([_numbers(table, column) for column in range(beside, table.width)], axis=1)
     rows = read_ids(table, [0])[0] if beside else None
-    above = index_of(names[beside:]) if names else None
-    square = len(cells) == cells.shape[1]
-    row_ids = rows.ids.take(rows.codes) if rows else above if square else None
-    column_ids = above if above is not None else row_ids if square else None
+    row_ids = as_text(rows.ids.take(rows.codes)) if rows else None
+    column_ids = as_text(index_of(names[beside:])) if names else None
+    if row_ids is not None and not two_sided and _has_one_order(cells, row_ids, column_ids):
+        column_ids = row_ids
+    elif row_ids is None and len(cells) == cells.shape[1]:
+        row_ids = column_ids
     labels = (
-        as_text(pd.RangeIndex(size) if ids is None else ids)
+        as_text(pd.RangeIndex(size)) if ids is None else ids
         for ids, size in zip((row_ids, column_ids), cells.shape, strict=True)
     )
     edges = from_matrix(table.origin, cells, *labels)
     return replace(edges, table=replace(edges.table, skipped=table.skipped))
+
+
+def _without_margins(table: Table) -> Table:
+    """Less the totals below and beside a matrix, and what a closing delimiter leaves."""
+    if not table.names:
+        return table
+    last = table.names[-1].lower()
+    if last in TOTALS or (not last and table.sample(table.width - 1).empty):
+        table = replace(table, frame=table.frame.iloc[:, :-1], names=table.names[:-1])
+    return table.without_totals(0)
+
+
+def _has_one_order(cells: np.ndarray, rows: pd.Index, columns: pd.Index | None) -> bool:
+    """Whether row and column ``i`` are one node, though R or a typist may spell them apart."""
+    if len(cells) != cells.shape[1]:
+        return False
+    if columns is None:
+        return True
+    if len(cells) <= MAX_LIST_WIDTH or set(rows) == set(columns):
+        return False
+    symmetric = np.array_equal(cells, cells.T, equal_nan=True) and np.triu(cells, 1).any()
+    return bool(symmetric or (not are_numbers(rows) and (rows == columns).mean() > 0.5))
 
 
 def _names_an_edge(names: list[str]) -> bool:

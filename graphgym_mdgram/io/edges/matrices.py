@@ -7,7 +7,7 @@ import scipy.sparse
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io import limits
-from graphgym_mdgram.io.cells.ids import index_of, positions
+from graphgym_mdgram.io.cells.ids import are_numbers, index_of, positions
 from graphgym_mdgram.io.cells.names import Pairing, pairing
 from graphgym_mdgram.io.edges.edge_list import EdgeList, adjacency_kind, table_of
 from graphgym_mdgram.io.options import ReadOptions
@@ -67,8 +67,8 @@ def from_matrix(
 ) -> EdgeList:
     """Every entry but 0 and NaN is an edge, with its weight.
 
-    Rows and columns are one set of nodes if they have the same labels and are not said to be
-    ``apart``, and else two sides.
+    Unless they are said to be ``apart``, rows and columns are one set of nodes if they have the
+    same labels, or if they share most of their names, as in a cross-tabulation of edges.
     """
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"The matrix of {origin} must hold real numbers, not {matrix.dtype}.")
@@ -79,7 +79,12 @@ def from_matrix(
     row, column, weights = _entries(origin, matrix, square)
     attributes = {} if (weights == 1).all() else {"weight": weights.astype(np.float64)}
     table = table_of(origin, rows.take(row), columns.take(column), attributes)
-    kind = adjacency_kind(row, places[column]) if square else Kind.TWO_SIDED
+    if square:
+        kind = adjacency_kind(row, places[column])
+    elif not apart and not are_numbers(rows) and 2 * (places >= 0).sum() > min(matrix.shape):
+        kind = Kind.DIRECTED
+    else:
+        kind = Kind.TWO_SIDED
     return EdgeList(table, ends_first=True, kind=kind, nodes=(rows, columns))
 
 

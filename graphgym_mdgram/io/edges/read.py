@@ -15,17 +15,17 @@ from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import NO_IDS
 from graphgym_mdgram.io.cells.names import words
-from graphgym_mdgram.io.cells.numbers import filled_text
+from graphgym_mdgram.io.cells.numbers import all_numbers, filled_text
 from graphgym_mdgram.io.edges import layouts, matrices
-from graphgym_mdgram.io.edges.columns import end_columns
 from graphgym_mdgram.io.edges.edge_list import EdgeList
+from graphgym_mdgram.io.edges.ends import end_columns
 from graphgym_mdgram.io.formats import lists
 from graphgym_mdgram.io.formats.delimited import NO_DELIMITER, read_delimited
 from graphgym_mdgram.io.formats.files import is_path, opened, read_content
 from graphgym_mdgram.io.formats.header import settle_header
 from graphgym_mdgram.io.formats.objects import is_instance, plain
 from graphgym_mdgram.io.options import ReadOptions
-from graphgym_mdgram.io.table import TOTALS, Table
+from graphgym_mdgram.io.table import Table
 
 _KONECT = {"sym": Kind.UNDIRECTED, "asym": Kind.DIRECTED, "bip": Kind.TWO_SIDED}
 _KONECT_COLUMNS = ["", "", "weight", "timestamp"]
@@ -73,7 +73,7 @@ class EdgeReader:
     def _from_text(self, origin: str, text: str, suffix: str) -> EdgeList:
         layout = self.options.layout
         if lists.has_dicts(text):
-            return EdgeList(lists.read_with_dicts(origin, text), ends_first=True)
+            return EdgeList(lists.read_with_dicts(origin, text), ends_first=True, is_network=True)
         if layout is None and (suffix == ".adjlist" or lists.has_lists(text)):
             layout = "lists"
         if layout == "lists" and self.options.columns is None:
@@ -147,17 +147,19 @@ class EdgeReader:
         table = self._with_header(table)
         is_list = is_list or (bool(self.expected) and all(map(table.matches, self.expected)))
         if not is_list and layout in (None, "matrix") and (table.width > 2 or layout):
-            matrix = layouts.as_matrix(table, forced=layout is not None)
+            matrix = layouts.as_matrix(table, layout is not None, options.kind is Kind.TWO_SIDED)
             if matrix is not None:
                 return matrix
         edges = _with_gephi_type(EdgeList(table, (table.names or [])[:2] == ["", ""], kind))
         if table.frame.empty or options.layout == "edges":
             return edges
         ends = self.ends(edges)
-        first, second = (str(table.frame[end].iloc[-1]) for end in sorted(ends))
-        if first.lower() in TOTALS and not second and edges.both_ways is None:
-            table = table.without_totals()
-            edges = replace(edges, table=table)
+        first, second = sorted(ends)
+        rest = table.without_totals(first)
+        if rest is not table and (
+            table.frame[second].iloc[-1:].isin([""]).all() or all_numbers(rest, first)
+        ):
+            table, edges = rest, replace(edges, table=rest)
         listed = layouts.neighbour_lists(table, ends, forced=layout == "lists")
         return edges if listed is None else layouts.from_lists(table, ends, listed)
 

@@ -21,14 +21,14 @@ from graphgym_mdgram.io.cells.ids import (
     shared_count,
     spelled_like,
 )
-from graphgym_mdgram.io.cells.names import is_id_name, stem
+from graphgym_mdgram.io.cells.names import is_id_name, is_unnamed, stem
 from graphgym_mdgram.io.cells.numbers import MISSING
 from graphgym_mdgram.io.formats.delimited import read_delimited
 from graphgym_mdgram.io.formats.files import is_path, opened, read_content
 from graphgym_mdgram.io.formats.header import settle_header
 from graphgym_mdgram.io.formats.objects import plain
 from graphgym_mdgram.io.options import TableOptions
-from graphgym_mdgram.io.table import TOTALS, Matrix, Table
+from graphgym_mdgram.io.table import Matrix, Table
 
 
 @dataclass(frozen=True)
@@ -155,10 +155,9 @@ def id_column(
         return table.find(options.id_columns[0])
     names, stems = table.names or [], {stem(name) for name in expected} - {""}
     as_in_edges = [column for column, name in enumerate(names) if stem(name) in stems]
-    called_id = [column for column, name in enumerate(names) if is_id_name(name)]
-    called_id = [column for column in called_id if names[column] != "Unnamed: 0"]
+    called_id = [at for at, name in enumerate(names) if is_id_name(name) and not is_unnamed(name)]
     first = int(table.width > 1 and table.sample(0).empty)
-    unnamed = bool(names) and names[0] in ("", "Unnamed: 0")
+    unnamed = bool(names) and is_unnamed(names[0])
     candidates = [*as_in_edges, *([*called_id, first] if unnamed else [first, *called_id])]
     if len(set(candidates)) == 1:
         return first
@@ -177,14 +176,14 @@ def node_table(
     """One row for each node."""
     if table.frame.empty:
         raise InputError(f"There are no rows in {table.origin}.")
-    last = str(table.frame[key].iloc[-1])
-    if last.lower() in TOTALS and not shared_count(linked, index_of([last])):
-        table = table.without_totals()
+    rest = table.without_totals(key)
+    if rest is not table and not shared_count(linked, index_of(table.frame[key].iloc[-1:])):
+        table = rest
     column = read_ids(table, [key])[0]
     column = column.renamed(spelled_like(linked, column.ids))
     ids = column.ids.take(column.codes)
     chosen = [table.find(name) for name in options.feature_columns]
-    index = [0] if table.names and table.names[0] in ("", "Unnamed: 0") else []
+    index = [0] if table.names and is_unnamed(table.names[0]) else []
     features = chosen or [own for own in range(table.width) if own not in (key, *index)]
     notes.update(table.skipped)
     nodes = NodeTable(table, key, ids, features)

@@ -25,6 +25,9 @@ from graphgym_mdgram.io.features.node_table import (
 from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.io.table import Matrix, Table
 
+_MIN_OVERLAP = 0.5
+"""Of the ids in a table or on a side, the share that is in both."""
+
 
 @dataclass(frozen=True)
 class NodeTables:
@@ -74,7 +77,7 @@ class NodeTables:
         if either and self.opened[1] is None:
             nodes = self._identify(0, self.linked, notes)
             assert nodes is not None
-            return _share_out(nodes, sides, self.names, notes)
+            return _share_out(nodes, sides, self.names, self.options.id_column is not None, notes)
         return [self._identify(side, ids, notes) for side, ids in enumerate(sides)]
 
     def _array_spans_both(self) -> bool:
@@ -108,14 +111,34 @@ def check_meets(nodes: NodeTable, linked: pd.Index, option: str) -> None:
 
 
 def _share_out(
-    nodes: NodeTable, sides: Sequence[pd.Index], names: Sequence[str], notes: Counter[str]
+    nodes: NodeTable,
+    sides: Sequence[pd.Index],
+    names: Sequence[str],
+    chosen: bool,
+    notes: Counter[str],
 ) -> list[NodeTable | None]:
-    """The only node table of a two-sided graph, for the side or sides that it describes."""
+    """The only node table of a two-sided graph, for the side or sides that it describes.
+
+    Args:
+        chosen: The user has named the ids as the first table's.
+    """
     first, second = (look_up(side, nodes.ids) >= 0 for side in sides)
     own, stems = stem(nodes.table.name(nodes.key)), [stem(name) for name in names]
     if (own and own == stems[1] != stems[0]) or (second.any() and not first.any()):
         return [None, nodes]
-    if not second.any() or (first & second).any() or (own and own == stems[0]):
+    if not second.any() or (own and own == stems[0]):
+        return [nodes, None]
+    if (first & second).any():  # as when both sides count from 1
+        overlaps = [
+            rows.sum() / (len(side) + (~rows).sum())
+            for rows, side in zip((first, second), sides, strict=True)
+        ]
+        if overlaps[1] > max(overlaps[0], _MIN_OVERLAP) and not chosen:
+            key = nodes.table.key(nodes.key)
+            raise InputError(
+                f"The ids in {nodes.table.origin} fit the second side better than the first. "
+                f"Give it as --target-features, or add --id-column {key} if it is the first's."
+            )
         return [nodes, None]
     notes["node rows left out, since no edge shows their side"] += int((~first & ~second).sum())
     return [nodes.rows(np.flatnonzero(rows)) for rows in (first, second)]

@@ -11,25 +11,32 @@ import pandas as pd
 from graphgym_mdgram.io.cells.dates import holds_dates
 from graphgym_mdgram.io.cells.ids import NO_IDS, as_text
 from graphgym_mdgram.io.cells.names import (
+    NAMES_SEEN,
     ROLES,
     Pairing,
     is_id_name,
     is_index_name,
     is_node_name,
     pairing,
+    words,
 )
 from graphgym_mdgram.io.cells.numbers import MISSING, all_numbers, is_number
 from graphgym_mdgram.io.formats.delimited import COMMENTS_SKIPPED, misfit_error, split_fields
 from graphgym_mdgram.io.options import TableOptions
-from graphgym_mdgram.io.table import Table
+from graphgym_mdgram.io.table import Table, matching
 
+_TITLES_SKIPPED = "title lines skipped"
 _TITLE_ROWS = 10
-_NAMES_SEEN = 30
-"""Conventional names are sought among this many columns."""
 _MIN_COUNTED_ROWS = 10
 """In a shorter table, a first row that equals the table's size does so by chance."""
 _MIN_NUMBERED_WIDTH = 5
 """A first row 0, 1, 2, ... this long is no edge."""
+_MIN_REGULAR_ROWS = 3
+_UNIT = (
+    "(?i:[-\u2013\u2014=:]+"
+    r"|\(.*\)|\[.*\]|<.*>"
+    r"|text|str(?:ing)?|(?:var)?char|object|(?:big)?int(?:eger|32|64)?|float|number|numeric|units?)"
+)
 
 
 def settle_header(
@@ -54,20 +61,25 @@ def settle_header(
     columns = numbered if len(numbered) == num_ids else list(range(min(num_ids, table.width)))
     top = _Top(table, options, columns, given, as_text(known), expected)
     place, names = top.header()
-    first = place + (names is not None and top.holds(place, names))
-    body = replace(table, frame=table.frame.iloc[first:], names=names or [], above=())
-    titles = [(table.frame.index[row], table.row(row)) for row in range(place)]
-    for line, fields in [*table.above, *titles]:
-        if names is not None and fields == names[1:]:  # the header itself
-            continue
-        if names is None and not _is_title(body, fields):
-            raise misfit_error(table, line, table.delimiter.join(fields))
-        body = body.skipping("title lines skipped", 1)
-    if names is not None and first > place:
+    in_rows = names is not None and _unmarked(table.row(place)) == names
+    body = replace(table.below(place if in_rows else place - 1), names=names or [], above=())
+    titles = [*table.above, *((table.frame.index[row], table.row(row)) for row in range(place))]
+    if names is None:
+        for line, fields in titles:
+            if not _is_title(body, fields):
+                raise misfit_error(table, line, table.delimiter.join(fields))
+        body = body.skipping(_TITLES_SKIPPED, len(titles))
+        return body if num_ids == 1 else _without_counts(body, options)
+    if in_rows:
         body = body.without(_repeats(body.frame, table.row(place)), "repeated headers skipped")
-    elif names is not None and names == top.commented():
+    elif names == top.commented():
         body = body.skipping(COMMENTS_SKIPPED, -1)
-    return body if names is not None or num_ids == 1 else _without_counts(body, options)
+    else:  # the header is one of the ill-fitting lines
+        titles.pop()
+    body = body.skipping(_TITLES_SKIPPED, len(titles))
+    if replace(top, table=body).starts_with_units():
+        return body.below(0).skipping("rows of units skipped", 1)
+    return body
 
 
 @dataclass(frozen=True)
@@ -97,7 +109,7 @@ class _Top:
             numbers = all(row) and any(map(is_number, row))  # a title may have a number too
             if place >= first and (named or numbers or self._recurring(place)):
                 break
-        for names in (self._short_header(), self.commented()):
+        for names in (self._misfit_header(), self.commented()):
             if names and (wanted or not names[0] or self._names_ids(names)):
                 return first, names
         if wanted:
@@ -105,8 +117,15 @@ class _Top:
         is_header = wanted or self.given or self._stands_out(first)
         return first, _unmarked(rows[first]) if is_header else None
 
-    def holds(self, place: int, names: list[str]) -> bool:
-        return _unmarked(self.table.row(place)) == names
+    def starts_with_units(self) -> bool:
+        """Whether the first row below the header gives each column's unit or type."""
+        if len(self.table.frame) < 2:
+            return False
+        cells, body = self.table.row(0)[:NAMES_SEEN], self.table.below(0)
+        if any(map(is_number, cells)):
+            return False
+        units = all(_is_unit(cell, body, column) for column, cell in enumerate(cells) if cell)
+        return units and not self._recurring(0)
 
     def commented(self) -> list[str] | None:
         """The last comment above the table, if it has a field for each column."""
@@ -117,18 +136,37 @@ class _Top:
                     return fields
         return None
 
-    def _short_header(self) -> list[str] | None:
+    def _misfit_header(self) -> list[str] | None:
+        """The names in a line above the table that has too few fields, or too many."""
+        table = self.table
+        if not table.above:
+            return None
+        line, fields = table.above[-1]
+        if self._omits_row_names(fields):
+            return ["", *fields]
+        names = [*fields, *[""] * table.width][: table.width]
+        if len(self.columns) == 1 or not self._names_ids(names):
+            return None
+        unnamed = range(len(fields), table.width)
+        is_vector = bool(unnamed) and words(fields[-1])[-1:] == ("features",)  # as in JODIE's logs
+        is_empty = not any(fields[table.width :]) and all(table.sample(at).empty for at in unnamed)
+        if not (is_vector or is_empty):
+            raise misfit_error(table, line, table.delimiter.join(fields))
+        return names
+
+    def _omits_row_names(self, fields: list[str]) -> bool:
         """R gives the column of row names no field in the header."""
-        for _, fields in self.table.above[-1:]:
-            if len(fields) == self.table.width - 1 >= 2 and self.table.frame[0].is_unique:
-                named = pairing(*fields[:2]) is not Pairing.UNKNOWN and not is_number(fields[0])
-                row_names = list(self.table.sample(0))
-                counted = _counts_from(row_names, 1) and not any(map(is_number, fields))
-                nodes = self.known.isin(row_names).any() and not self.known.isin(fields).any()
-                named = named or counted or (nodes and not any(map(is_number, fields)))
-                if named or is_id_name(fields[0]) or fields == list(self.table.frame[0]):
-                    return ["", *fields]
-        return None
+        row_names = self.table.frame[0]
+        if not (len(fields) == self.table.width - 1 >= 2 and row_names.is_unique):
+            return False
+        if is_id_name(fields[0]) or (len(fields) == len(row_names) and fields == list(row_names)):
+            return True
+        sample = list(self.table.sample(0))
+        return not any(map(is_number, fields)) and bool(
+            pairing(*fields[:2]) is not Pairing.UNKNOWN
+            or _counts_from(sample, 1)
+            or (self.known.isin(sample).any() and not self.known.isin(fields).any())
+        )
 
     def _recurring(self, place: int) -> int:
         """How many of a row's ids are nodes elsewhere."""
@@ -149,19 +187,16 @@ class _Top:
         cells = {cell.lower() for cell in row}
         if self.given:
             return {name.lower() for name in self.given} <= cells
-        if (
-            self.expected
-            and all(self.expected)
-            and {name.lower() for name in self.expected} <= cells
-        ):
+        expected = {name.lower() for name in self.expected}
+        if expected and all(expected) and expected <= cells:
             return True
         if len(self.columns) == 1:
-            named = is_node_name(row[self.columns[0]]) or any(map(is_id_name, row[:_NAMES_SEEN]))
+            named = is_node_name(row[self.columns[0]]) or any(map(is_id_name, row[:NAMES_SEEN]))
             return named and (sum(map(bool, row)) > 1 or len(row) == 1)
-        words = [cell for cell in row[:_NAMES_SEEN] if cell[:1].isalpha()]
+        worded = [cell for cell in row[:NAMES_SEEN] if cell[:1].isalpha()]
         return any(
             one != other and {pairing(one, other), pairing(other, one)} & ROLES
-            for one, other in combinations(words, 2)
+            for one, other in combinations(worded, 2)
         ) or (
             all(row[column][:1].isalpha() for column in self.columns)
             and pairing(*(row[column] for column in self.columns)) is not Pairing.UNKNOWN
@@ -179,18 +214,14 @@ class _Top:
             raise self._question(place)
         return len(names) == 2 or not self._recurring(place)
 
-    def _shapes(self, place: int, column: int) -> set[str]:
-        body = replace(self.table, frame=self.table.frame.iloc[place + 1 :])
-        return set(map(_shape, body.sample(column)))
-
     def _resembles_rows(self, place: int) -> bool:
-        row = self.table.row(place)
-        return all(_shape(row[column]) in self._shapes(place, column) for column in self.columns)
+        row, body = self.table.row(place), self.table.below(place)
+        return all(_shape(row[column]) in _shapes(body, column) for column in self.columns)
 
     def _stands_out(self, place: int) -> bool:
         """Whether a row of unfamiliar words is a header. Refuses to guess without evidence."""
         table, row = self.table, self.table.row(place)
-        body = replace(table, frame=table.frame.iloc[place + 1 :])
+        body = table.below(place)
         ids = [row[column] for column in self.columns]
         indexed = is_index_name(row[0]) and (not row[0] or _counts_from(row[-2:], 0))
         if indexed and table.width > len(ids):  # pandas leaves its index unnamed
@@ -201,7 +232,7 @@ class _Top:
             return True
         if self._recurring(place) or any(map(is_number, ids)):
             return False
-        seen = range(min(table.width, _NAMES_SEEN))
+        seen = range(min(table.width, NAMES_SEEN))
         worded = [column for column in seen if _is_word(row[column])]
         if any(
             all_numbers(body, column) or _starts_dates(table, place, column) for column in worded
@@ -209,7 +240,7 @@ class _Top:
             return True
         if any(map(is_number, row)) or self._resembles_rows(place):
             return False
-        patterned = all(len(self._shapes(place, column)) == 1 for column in self.columns)
+        patterned = all(len(_shapes(body, column)) == 1 for column in self.columns)
         titled = place > 0 or bool(table.above)
         if not all(ids) or ((patterned or titled) and len(body.frame) >= _TITLE_ROWS):
             return True
@@ -263,6 +294,23 @@ def _shape(cell: str) -> str:
     return "a" if len(cell) == 1 and cell.isalpha() else re.sub(r"\d+", "0", cell)
 
 
+def _shapes(table: Table, column: int) -> set[str]:
+    return set(map(_shape, table.sample(column)))
+
+
+def _is_unit(cell: str, body: Table, column: int) -> bool:
+    """Whether a cell is spelled as a unit, or is a word above numbers, dates or numbered ids."""
+    below = body.sample(column)
+    if re.fullmatch(_UNIT, cell) or is_id_name(cell):
+        return matching(below, _UNIT).sum() <= len(below) / 2
+    if len(below) < _MIN_REGULAR_ROWS:
+        return False
+    if all_numbers(body, column):
+        return True
+    numbered = len(_shapes(body, column)) == 1 and bool(matching(below, r".*\d.*").all())
+    return not re.search(r"\d", cell) and (numbered or holds_dates(below))
+
+
 def _is_word(cell: str) -> bool:
     has_letters = re.search(r"[^\W\d]{2}|^[^\W\d]", cell) is not None
     return has_letters and not is_number(cell) and cell.lower() not in MISSING
@@ -298,7 +346,7 @@ def _repeats(frame: pd.DataFrame, row: list[str]) -> np.ndarray:
 
 def _is_title(body: Table, fields: list[str]) -> bool:
     """Without a header, only words above numbers are a title, or the table's size."""
-    if is_number(fields[0].split(" ")[0]):
+    if is_number(next(filter(None, fields), "").split(" ")[0]):
         count = str(len(body.frame))
         by_word2vec = fields == [count, str(body.width - 1)]
         return len(fields) > 1 and (fields[-1] == count or by_word2vec) and len(body.frame) > 3
@@ -322,4 +370,4 @@ def _without_counts(table: Table, options: TableOptions) -> Table:
     row = table.row(0)
     if table.width > 2 or int(row[1]) <= int(row[0]):  # an edge could be spelled so too
         raise _header_question(table, 0, options, "the numbers of nodes and edges")
-    return table.without(np.arange(len(table.frame)) == 0, "lines of counts skipped")
+    return table.below(0).skipping("lines of counts skipped", 1)
