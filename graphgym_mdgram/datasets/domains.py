@@ -67,7 +67,7 @@ class DomainSettings(Settings):
                 "domains.known (or source_known) and domains.val leave no edges to predict: "
                 "they must add up to less than 1."
             )
-        for kind in self.kinds:
+        for kind in self.kinds or [self.negatives]:
             if kind not in negatives.KINDS:
                 raise unknown("domains.negatives", kind, negatives.KINDS)
 

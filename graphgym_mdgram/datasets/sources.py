@@ -37,7 +37,7 @@ def read_ogb(name: str, root: Path, scratch: Path) -> LargeGraph:
     if name in _HETEROGENEOUS_OGB:
         raise InputError(f"{name} is heterogeneous, and a domain has one type of node and edge.")
     folder = root / name.replace("-", "_")
-    raw = next((path for path in (folder / "raw", root / "raw") if path.is_dir()), folder / "raw")
+    raw = folder / "raw"
     if (binary := raw / "data.npz").exists():
         with reading(binary, "an OGB archive"), zipfile.ZipFile(binary) as archive:
             featured = "node_feat.npy" in archive.namelist()
@@ -111,8 +111,7 @@ def read_pyg(spec: str, root: Path) -> LargeGraph:
     }
     if kind not in classes:
         raise unknown("file or dataset", spec, classes)
-    # A class that takes a name makes that folder itself.
-    folder = root if arguments or (root / "raw").is_dir() else root / kind
+    folder = root / kind  # in a shared one, a class would load the `cora` that another processed
     try:
         with contextlib.redirect_stdout(sys.stderr):
             data = load_from_pyg(folder, lambda: classes[kind](str(folder), *arguments)[0])

@@ -172,7 +172,7 @@ class Evaluation:
             text += f", and {self.hidden_non_links:,} measured non-links"
         text += f". Looked for them in the lists of {self.judged_nodes:,} nodes."
         if self.unreachable_edges:
-            text += f" Left out {self.unreachable_edges:,} more, whose node has no known edge."
+            text += f" Left out {self.unreachable_edges:,} more, where an end has no known edge."
         if self.left_out:
             text += f" Too costly on this graph: {', '.join(self.left_out)}."
         return text

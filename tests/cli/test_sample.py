@@ -7,6 +7,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import torch
+from torch_geometric import datasets
+from torch_geometric.data import Data, InMemoryDataset
 
 from graphgym_mdgram.cli.main import main
 from graphgym_mdgram.datasets import walks
@@ -74,7 +77,7 @@ def sample(source, root, out, *more):
         ("ogbn-papers100M", "ogbn_papers100M", lambda raw: ogb_binary(raw, np.savez_compressed)),
         ("Yelp", "Yelp", yelp),
         ("Reddit", "Reddit", reddit),
-        ("Planetoid:Cora", "Cora", planetoid),
+        ("Planetoid:Cora", "Planetoid/Cora", planetoid),
     ],
 )
 def test_samples_are_connected_induced_subgraphs(tmp_path, monkeypatch, source, folder, write):
@@ -90,6 +93,32 @@ def test_samples_are_connected_induced_subgraphs(tmp_path, monkeypatch, source, 
         assert np.allclose(np.load(tmp_path / f"one/feats{number}.npy"), X[ids])
         assert np.array_equal(matrix.toarray(), A[ids][:, ids].toarray())
         assert sp.csgraph.connected_components(matrix)[0] == 1
+
+
+class Cached(InMemoryDataset):
+    """Like most of PyG's, it processes once into ``root/name``. Its features tell its class."""
+
+    processed_file_names = "data.pt"
+
+    def __init__(self, root, name=""):
+        super().__init__(f"{root}/{name}", log=False)
+        self.load(self.processed_paths[0])
+
+    def process(self):
+        x = torch.full((600, 1), float(len(type(self).__name__)))
+        self.save([Data(x, GRAPH.edge_index)], self.processed_paths[0])
+
+
+@pytest.mark.parametrize("name", ["", ":cora"])
+def test_datasets_under_one_root_never_stand_in_for_each_other(tmp_path, monkeypatch, name):
+    (tmp_path / "raw").mkdir()
+    ogb_text(tmp_path / "raw")
+    for kind in ("One", "Another"):
+        monkeypatch.setattr(datasets, kind, type(kind, (Cached,), {}), raising=False)
+        sample(kind + name, tmp_path, tmp_path / "out" / kind)
+        assert np.load(tmp_path / "out" / kind / "feats0.npy")[0, 0] == len(kind)
+    with pytest.raises(SystemExit, match="Download ogbn-arxiv"):
+        sample("ogbn-arxiv", tmp_path, tmp_path / "out/arxiv")
 
 
 def test_from_a_clone_of_musae(tmp_path):

@@ -53,6 +53,7 @@ def test_every_layer_classifies_graphs(molecules, layer):
     assert rows(molecules({"gnn.layer_type": layer}), "train")[-1]["auc"] > 0.9
 
 
+@pytest.mark.filterwarnings("error:.*internal storage")
 @pytest.mark.parametrize("head", HEADS)
 def test_every_readout_fits_a_regression(molecules, head):
     task = {"dataset.name": "Sizes", "dataset.task_type": "regression", "metric_best": "auto"}

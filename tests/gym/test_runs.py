@@ -47,7 +47,7 @@ def test_results_follow_graphgyms_layout(quick, tmp_path, capsys):
     assert best["auc_std"] == pytest.approx(statistics.pstdev(aucs), abs=1e-4)
     assert f"{best['auc']:.4f} +- {statistics.stdev(aucs):.4f}" in shown.out and "5/5" in shown.err
     assert "+- is the sample" in shown.out and "agg/ is GraphGym's population" in shown.out
-    assert "No features in bare: using features from known edges" in shown.out
+    assert "No features in bare: " in shown.out
     assert copy.with_name("mdgram.yaml_done").exists()
 
 
@@ -71,6 +71,7 @@ def test_a_rerun_gives_the_same_numbers_and_keeps_the_old_ones(launch):
         ({"domains.sources": "alpha+omega"}, "also among domains.sources"),
         ({"domains.split": "publshed"}, "Did you mean 'published'"),
         ({"domains.split": "published"}, "split0.npz"),
+        ({"domains.negatives": ""}, "Choose from: degree, hard, uniform"),
         ({"domains.val": 0}, "domains.val must be above 0"),
         ({"domains.known": 20}, "domains.known must be below 1"),
         ({"domains.known": 0.9}, "leave no edges"),

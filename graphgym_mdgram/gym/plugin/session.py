@@ -68,7 +68,7 @@ class Session:
         featureless = {_domain(task) for task in self._used_tasks if task.graph.x is None}
         if featureless:
             names = ", ".join(sorted(featureless))
-            log.info("No features in %s: using features from known edges.", names)
+            log.info("No features in %s: any that are needed come from known edges.", names)
         if self.training:
             self.checkpoints = Checkpoints(self.folder, tasks.source_digest())
             self.checkpoints.resume(self.training)

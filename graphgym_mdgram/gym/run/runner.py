@@ -3,6 +3,7 @@
 import argparse
 import logging
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -82,13 +83,19 @@ def run(config: Path, repeat: int = 1, overrides: Mapping[str, Any] | None = Non
     return folder
 
 
+def _load() -> GraphGymDataModule:
+    with warnings.catch_warnings():
+        # PyG warns of its own GraphGym's `dataset.data`, which no user can act on.
+        warnings.filterwarnings("ignore", ".*internal storage", module=r"torch_geometric\.graphgym")
+        if cfg.dataset.format in ("PyG", "OGB", "tu_split"):
+            return load_from_pyg(Path(cfg.dataset.dir, cfg.dataset.name), GraphGymDataModule)
+        return GraphGymDataModule()
+
+
 def _build() -> tuple[GraphGymModule, GraphGymDataModule]:
     seed_everything(cfg.seed)
     try:
-        if cfg.dataset.format in ("PyG", "OGB", "tu_split"):
-            datamodule = load_from_pyg(Path(cfg.dataset.dir, cfg.dataset.name), GraphGymDataModule)
-        else:
-            datamodule = GraphGymDataModule()
+        datamodule = _load()
         if cfg.train.mode == "standard":
             check_splits(datamodule)
         return create_model(), datamodule

@@ -48,7 +48,8 @@ def _by_stage(test: list[Row]) -> list[list[str]]:
     metrics = {"auc": "AUC", "ap": "AP", "hits": f"Hits@{cfg.adapt.hits_k}", "mrr": "MRR"}
     if k := cfg.adapt.list_k:
         metrics |= {"ndcg": f"NDCG@{k}", "recall": f"Recall@{k}"}
-    stages = {"_0": "0 updates", "": f"{cfg.adapt.updates} updates", "_final": "converged"}
+    few = "1 update" if cfg.adapt.updates == 1 else f"{cfg.adapt.updates} updates"
+    stages = {"_0": "0 updates", "": few, "_final": "converged"}
     table = [["test", *metrics.values()]]
     for ending, stage in stages.items():
         table.append([stage, *(_cell(test, metric + ending) for metric in metrics)])
