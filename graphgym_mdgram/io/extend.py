@@ -14,6 +14,7 @@ from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import joined_ids, positions, spelled_like, union
 from graphgym_mdgram.io.cells.names import PURPOSES
+from graphgym_mdgram.io.edges.columns import Columns
 from graphgym_mdgram.io.edges.edge_list import EdgeList, table_of
 from graphgym_mdgram.io.edges.links import Links, build, links_of
 from graphgym_mdgram.io.edges.read import EdgeReader
@@ -23,6 +24,7 @@ from graphgym_mdgram.io.features.node_table import NodeTable
 from graphgym_mdgram.io.features.sides import NodeTables, joined
 from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.io.options import DEFAULTS, NO_COLUMN, ReadOptions
+from graphgym_mdgram.io.table import Table
 
 
 def extend(
@@ -89,43 +91,36 @@ def _new_rows(
     listed = reader.read([] if edges is None else edges)
     table = listed.table
     if table.frame.empty:
-        listed, ends, chosen = (
-            replace(listed, table=table_of(table.origin, [], [], {})),
-            [0, 1],
-            DEFAULTS,
-        )
+        listed = replace(listed, table=table_of(table.origin, [], [], {}))
+        ends, chosen = [0, 1], DEFAULTS
     else:
-        keys = {purpose: getattr(columns, purpose) for purpose in ("source", "target", *PURPOSES)}
-        width = sum(key is not None for key in keys.values()) + len(columns.left_out)
-        alike = not any(table.names or []) and table.width == width
-        present = {
-            purpose: key
-            for purpose, key in keys.items()
-            if (alike if isinstance(key, int) else key is not None and table.matches(key))
-        }
-        if options.columns is None and "source" in present and "target" in present:
-            reader = replace(
-                reader, options=replace(options, columns=[keys["source"], keys["target"]])
-            )
-        ends = reader.ends(listed)
-        same_table = "source" in present and table.width == width
-        defaults = {
-            purpose: present.get(purpose, NO_COLUMN if same_table else None) for purpose in PURPOSES
-        }
-        if (
-            not table.names
-            and table.width == 3
-            and len(had := [own for own in PURPOSES if keys[own]]) == 1
-        ):
-            defaults = dict.fromkeys(PURPOSES, NO_COLUMN) | {had[0]: 3}
-        chosen = replace(
-            options, **{own: key for own, key in defaults.items() if getattr(options, own) is None}
-        )
+        as_before = _columns_as_before(columns, table)
+        unset = {name: own for name, own in as_before.items() if getattr(options, name) is None}
+        chosen = replace(options, **unset)
+        ends = replace(reader, options=chosen).ends(listed)
     notes.update(table.skipped)
     rows = read_rows(listed, ends, chosen, False, notes, columns.day_first)
     source = rows.source.renamed(spelled_like(named.sides[0], rows.source.ids))
     target = rows.target.renamed(spelled_like(named.sides[-1], rows.target.ids))
     return listed, replace(rows, source=source, target=target)
+
+
+def _columns_as_before(columns: Columns, table: Table) -> dict[str, Any]:
+    """The options that read a new table's columns as the graph's own were read."""
+    keys = {purpose: getattr(columns, purpose) for purpose in ("source", "target", *PURPOSES)}
+    keys = {purpose: key for purpose, key in keys.items() if key is not None}
+    old = [*keys.values(), *columns.left_out]
+    by_number = table.width == len(old) and not any(table.names or [])
+    found = [key for key in old if (table.matches(key) if isinstance(key, str) else by_number)]
+    present = {purpose: key for purpose, key in keys.items() if key in found}
+    options: dict[str, Any] = {}
+    if "source" in present and "target" in present:
+        options["columns"] = [present["source"], present["target"]]
+    had = [purpose for purpose in PURPOSES if purpose in keys]
+    if not table.names and table.width == 3 and len(had) == 1:  # bare triples
+        return options | dict.fromkeys(PURPOSES, NO_COLUMN) | {had[0]: 3}
+    absent = NO_COLUMN if "source" in present and len(found) == table.width else None
+    return options | {purpose: present.get(purpose, absent) for purpose in PURPOSES}
 
 
 def _new_nodes(

@@ -79,7 +79,8 @@ def _read_graph(
     described = tables.for_sides(sides, notes)
     for side, nodes in enumerate(described):
         if nodes is not None:
-            check_meets(nodes, sides[side], _ID_OPTIONS[side])
+            chosen = bool(options.node_table(side == 1).id_columns)
+            check_meets(nodes, sides[side], _ID_OPTIONS[side], chosen)
             sides[side] = union([sides[side], nodes.ids])
     limits.check_size(origin, sum(map(len, sides)), 0)
     fitted = [fit_side(nodes, ids, notes) for nodes, ids in zip(described, sides, strict=True)]

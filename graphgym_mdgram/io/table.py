@@ -128,9 +128,11 @@ def matching(text: pd.Series | pd.Index, pattern: str) -> np.ndarray:
 
 def as_strings(values: pd.Series) -> pd.Series:
     """Each cell as text. Missing ones stay so."""
-    if values.dtype.kind in "iu":
+    if values.dtype == np.int64:
         return pd.Series(pa.array(values).cast(pa.large_string()), values.index, TEXT)
-    return (values.map(str, na_action="ignore") if values.dtype == object else values).astype(TEXT)
+    if not isinstance(values.dtype, pd.StringDtype):
+        values = values.astype(object).map(str, na_action="ignore")
+    return values.astype(TEXT)
 
 
 def holds_lists(values: pd.Series) -> bool:

@@ -4,10 +4,12 @@ import json
 from itertools import combinations
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
 from graphgym_mdgram.errors import InputError
+from graphgym_mdgram.io.extend import extend
 from tests.io.edges.test_kinds import ARCS, MATRIX, NAMES, ONE_WAY, RATINGS, prefixed
 from tests.io.reading import edges, read, unordered
 
@@ -112,11 +114,12 @@ LINKED = [pair for n, pair in enumerate(NAMED) if n % 2 == 0]
         ("source,target,assay,binds\n", "{u},{v},lab{k},{odd}", "binds"),
         ("source,target,date,assay,binds\n", "{u},{v},2024-01-0{k},lab{k},{odd}", "binds"),
         ("source,target,binds\n", "{u},{v},{sign}", "binds"),
+        ("drug,protein,target\n", "{u},{v},{odd}", "target"),
         ("", "{u},{v},0.{k},{odd}", "4"),
         ("", "{u},{v},{odd},0.{k},170000000{k}", "3"),
         (f"source,target,{SPARE},binds\n", "{u},{v}," + "0.{k}," * 40 + "{odd}", "binds"),
     ],
-    ids=["named", "timed", "signs", "bare", "bare and timed", "wide"],
+    ids=["named", "timed", "signs", "target", "bare", "bare and timed", "wide"],
 )
 def test_an_unknown_column_of_zeros_and_ones_is_a_question_wherever_it_is(file, top, row, label):
     path = file(text(top, row, NAMED))
@@ -144,9 +147,9 @@ def test_a_conventional_label_needs_no_option(file, top, row):
     assert unordered(edges(read(file(text(top, row, NAMED))))) == unordered(LINKED)
 
 
-def test_a_label_in_other_words_is_not_left_out(file):
-    with pytest.raises(InputError, match=r"the label 'WAHR'.*--label none"):
-        read(file("source;target;label\na;b;WAHR\nb;c;FALSCH\n"))
+@pytest.mark.parametrize(("yes", "no"), [("WAHR", "FALSCH"), ("t", "f"), ("positive", "negative")])
+def test_a_label_in_other_words(file, yes, no):
+    assert edges(read(file(f"source;target;label\na;b;{yes}\nb;c;{no}\n"))) == {("a", "b")}
 
 
 @pytest.mark.parametrize(
@@ -196,6 +199,13 @@ def test_a_row_of_units_is_no_edge(file, units, pairs):
     named = read(file(text(f"source,target\n{units}\n", "{u},{v}", pairs)))
     assert set(named.ids) == set().union(*unordered(pairs))
     assert named.notes == {"rows of units skipped": 1}
+
+
+def test_a_second_row_of_unknown_words_above_numbers_is_a_question(file):
+    path = file(text("source,target\nQuelle,Ziel\n", "{u},{v}", ONE_WAY))
+    with pytest.raises(InputError, match=r"line 2: 'Quelle, Ziel' is unlike.*--header"):
+        read(path)
+    assert ("Quelle", "Ziel") in edges(read(path, header=True))
 
 
 def test_a_row_of_units_above_values_or_features(file):
@@ -249,9 +259,10 @@ SQUARE = pd.DataFrame(MATRIX, NAMES, NAMES)
     [
         pd.concat([SQUARE, SQUARE.sum().to_frame("Total").T]).assign(Total=9).to_csv(),
         SQUARE.to_csv(lineterminator=",\n"),
+        pd.crosstab(*np.array(prefixed(ARCS, "n", "n")).T, margins=True).to_csv(),
         SQUARE.rename(columns={"n3": "N.3"}).to_csv(),
     ],
-    ids=["totals", "closing delimiter", "one label respelled"],
+    ids=["totals", "closing delimiter", "margins", "one label respelled"],
 )
 def test_matrices_as_spreadsheets_save_them(file, content):
     named = read(file(content))
@@ -262,6 +273,10 @@ def test_a_symmetric_matrix_with_rs_column_names_has_one_set_of_nodes(file):
     path = file(pd.DataFrame(MATRIX | MATRIX.T, range(1, 16), NAMES).to_csv())
     assert unordered(edges(read(path))) == unordered(ARCS)
     assert set(NAMES) < set(read(path, kind="two-sided").ids)
+
+
+def test_the_zeros_of_a_matrix_as_a_dict_are_no_edges():
+    assert unordered(edges(read(SQUARE.to_dict()))) == unordered(prefixed(ARCS, "n", "n"))
 
 
 def test_a_cross_tabulation_of_edges_has_one_set_of_nodes():
@@ -277,6 +292,29 @@ def test_a_node_table_that_fits_the_second_side_is_a_question(file):
     assert read(ratings, None, items).graph.num_sources == 15
     assert read(ratings, items, id_column="id").graph.num_sources == 30
     assert read(ratings, items[:15]).encoders[1] is None
+
+
+def test_a_first_column_that_meets_few_nodes_is_not_taken_for_their_ids():
+    nodes = pd.DataFrame({"age": range(14, 29), "height": 1.5})
+    with pytest.raises(InputError, match=r"only 2 ids in column 'age'.*--id-column"):
+        read(ONE_WAY, nodes)
+    assert len(read(ONE_WAY, nodes, id_column="age").ids) == 28
+
+
+@pytest.mark.parametrize("cell", ["2018-10", "Mon Oct 01 00:00:00 +0000 2018"])
+def test_other_spellings_of_a_time(file, cell):
+    times = read(file(f"source,target,created_at\na,b,{cell}\n")).graph.events.times
+    assert times.tolist() == [pd.Timestamp("2018-10-01").timestamp()]
+
+
+def test_a_label_that_is_mostly_blank_is_not_left_out(file):
+    with pytest.raises(InputError, match="line 3: the label ''"):
+        read(file("source,target,label\na,b,yes\nb,c,\nc,d,\n"))
+
+
+def test_a_label_counts_in_rows_that_are_added():
+    larger, _ = extend(read(FRAME.assign(note="x")), FRAME[:2].assign(target="new", label=[1, 0]))
+    assert larger.graph.num_edges == len(FRAME) + 1
 
 
 def test_decimal_commas_between_semicolons(file):

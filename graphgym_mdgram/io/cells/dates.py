@@ -13,6 +13,8 @@ _DATE = (
     r"|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     rf"|(?:[a-z]+,? )?(?:\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}))"
     r"(?:,?[ t]+\d.*)?"
+    r"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
+    rf"|[a-z]{{3}} {_MONTH} +\d\d? \d\d:\d\d.* \d{{4}}"  # as C and Twitter write them
 )
 _UNIX_TIME = r"[1-9]\d{8}(?:\.\d+)?|[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
 """1973 to 2065, in seconds or a finer unit."""

@@ -23,9 +23,14 @@ _SPELLINGS = {
 """For each decimal mark. The other mark may group thousands."""
 _GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 _DECORATION = "[$€£¥%' \u00a0\u202f\u2019]"
+_YES_AND_NO = (
+    "1/0 1/-1 true/false t/f yes/no y/n positive/negative pos/neg active/inactive "
+    "wahr/falsch vrai/faux verdadero/falso ja/nein oui/non sí/no"
+)
 _TRUTHS = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y"), 1),
-    **dict.fromkeys(("0", "-1", "false", "f", "no", "n"), 0),
+    word: truth
+    for pair in _YES_AND_NO.split()
+    for word, truth in zip(pair.split("/"), (1, 0), strict=True)
 }
 
 
@@ -47,7 +52,7 @@ def filled_text(values: pd.Series) -> pd.Series:
 
 
 def truths(values: pd.Series) -> np.ndarray:
-    """1 for 1, true and yes; 0 for 0, -1, false and no; NaN for anything else."""
+    """1 for the ways to say yes, 0 for the ways to say no, and NaN for anything else."""
     codes, distinct = pd.factorize(as_strings(values) if values.dtype == object else values)
     spelled = (re.sub(r"^\+|[.,]0*$", "", str(cell).lower()) for cell in distinct)
     return np.array([*(_TRUTHS.get(cell, np.nan) for cell in spelled), np.nan])[codes]

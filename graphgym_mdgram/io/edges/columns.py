@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io.cells.dates import holds_dates, holds_unix_times
@@ -100,20 +99,18 @@ def _named_column(edges: EdgeList, free: list[int], purpose: str) -> int | None:
     if edges.is_network and purpose == "weight":  # what GML and D3 call it
         ranks |= {own: len(PURPOSES[purpose]) for own in free if table.name(own) == "value"}
     ranked = sorted((rank, own) for own, rank in ranks.items() if rank is not None)
-    return next((column for _, column in ranked if _suits(edges, column, purpose)), None)
+    return next((column for _, column in ranked if _suits(table, column, purpose)), None)
 
 
-def _suits(edges: EdgeList, column: int, purpose: str) -> bool:
+def _suits(table: Table, column: int, purpose: str) -> bool:
     """Whether a column holds what its name promises. Gephi's ``Label``, for one, holds words."""
-    values = edges.table.frame[column]
-    cells = filled_text(edges.table.sample(column)).dropna()
+    values = table.frame[column]
+    cells = filled_text(table.sample(column)).dropna()
     numeric = matching(cells, r"[-+$€£(]*[.,]?\d[^a-z:/]*(?:e[-+]?\d+)?").sum() > len(cells) / 2
     if purpose != "label":
         return bool(numeric) or (purpose == "time" and holds_dates(values))
-    links = truths(values)
-    if (~np.isnan(links)).mean() > 0.5 or (numeric and (links == 0).any()):
-        return True
-    return edges.kind is None and len(_spellings(values)) == 2  # yes and no, in other words
+    says_yes_or_no = (~np.isnan(truths(cells))).sum() > len(cells) / 2
+    return bool(says_yes_or_no or (numeric and (truths(values) == 0).any()))
 
 
 def _unnamed_column(table: Table, free: list[int], purpose: str) -> int | None:
@@ -135,22 +132,22 @@ def _unnamed_column(table: Table, free: list[int], purpose: str) -> int | None:
 def _label_by_values(table: Table, free: list[int], weight: int | None, named: bool) -> int | None:
     """A column of 0 and 1 is the label if its name suggests so, and else a question."""
     for column in free:
-        if is_outcome_name(table.name(column)) and _zeros_and_ones(table, column):
+        if is_outcome_name(table.name(column)) and zeros_and_ones(table, column):
             return column
-    if weight is not None and _zeros_and_ones(table, weight, or_signs=False):
+    if weight is not None and zeros_and_ones(table, weight, or_signs=False):
         if named:
             return weight
         free = [weight]
     doubtful = list(islice((own for own in free if _may_be_label(table, own)), _COLUMNS_SHOWN))
     if doubtful:
         others = ", ".join(map(table.label, doubtful[1:]))
-        finding = "holds only 0 and 1, or no and yes" + (f" (so does {others})" if others else "")
+        finding = "holds only 0 and 1, or no and yes" + (f" (also {others})" if others else "")
         raise _question(table, doubtful[0], finding)
     return None
 
 
 def _may_be_label(table: Table, column: int) -> bool:
-    if not _zeros_and_ones(table, column):
+    if not zeros_and_ones(table, column):
         return False
     links = truths(table.frame[column])
     return bool((links == 1).sum() > _FLAG_SHARE * (links == 0).sum())
@@ -165,15 +162,11 @@ def _check_tells_links(edges: EdgeList, column: int, timed: bool) -> None:
         raise _question(edges.table, column, "is 0 for nearly all of the events")
 
 
-def _spellings(values: pd.Series) -> pd.Series:
-    return filled_text(as_strings(values).drop_duplicates()).dropna().drop_duplicates()
-
-
-def _zeros_and_ones(table: Table, column: int, or_signs: bool = True) -> bool:
+def zeros_and_ones(table: Table, column: int, or_signs: bool = True) -> bool:
     """Whether the column has both truths, and nothing else but gaps."""
     if table.sample(column).nunique() > _MAX_TRUTH_SPELLINGS:
         return False
-    cells = _spellings(table.frame[column])
+    cells = filled_text(as_strings(table.frame[column]).drop_duplicates()).dropna()
     return set(truths(cells)) == {0, 1} and (or_signs or not matching(cells, "-.*").any())
 
 

@@ -19,7 +19,7 @@ from graphgym_mdgram.io.cells.names import (
     stem,
 )
 from graphgym_mdgram.io.cells.numbers import all_numbers
-from graphgym_mdgram.io.edges.columns import is_index
+from graphgym_mdgram.io.edges.columns import is_index, zeros_and_ones
 from graphgym_mdgram.io.edges.matrices import MAX_LIST_WIDTH
 from graphgym_mdgram.io.options import NO_COLUMN, ReadOptions
 from graphgym_mdgram.io.table import Table, matching
@@ -62,8 +62,11 @@ def _named_ends(table: Table) -> list[int] | None:
     with_ids = {stem(name) for name in names if ends_in_id(name)}  # `Drug` only describes `Drug_ID`
     plain = [own for own in plain if ends_in_id(names[own]) or stem(names[own]) not in with_ids]
     pairings = {(u, v): pairing(names[u], names[v]) for u, v in permutations(plain, 2)}
-    drug_targets = [pair for pair, own in pairings.items() if own is Pairing.TWO_THINGS]
-    drug_targets = [pair for pair in drug_targets if stem(names[pair[1]]) == "target"]
+    drug_targets = [
+        (u, v)
+        for (u, v), own in pairings.items()
+        if own is Pairing.TWO_THINGS and stem(names[v]) == "target" and not zeros_and_ones(table, v)
+    ]
     for pairs in (
         drug_targets,  # beside them, `source` is where the measurement comes from
         [pair for pair, own in pairings.items() if own is Pairing.ARROW],

@@ -44,8 +44,8 @@ def as_matrix(table: Table, forced: bool, two_sided: bool) -> EdgeList | None:
     names, frame = table.names or [], table.frame
     beside = bool(names) and (is_unnamed(names[0]) or len(frame) == table.width - 1)
     beside = beside or _corner(table, 0, 1) is None
-    if beside and len(frame) > 2:
-        forced = forced or set(names[1:]) == set(map(str, frame[0].head(table.width)))
+    if len(frame) == len(names) - 1 > 2:
+        forced = forced or set(names[1:]) == set(map(str, frame[0]))
     if not forced:
         corner = _corner(table, int(beside), _SEEN_CELLS)
         if corner is None or not looks_like_matrix(corner, len(frame)):
@@ -86,8 +86,10 @@ def _has_one_order(cells: np.ndarray, rows: pd.Index, columns: pd.Index | None) 
         return True
     if len(cells) <= MAX_LIST_WIDTH or set(rows) == set(columns):
         return False
-    symmetric = np.array_equal(cells, cells.T, equal_nan=True) and np.triu(cells, 1).any()
-    return bool(symmetric or (not are_numbers(rows) and (rows == columns).mean() > 0.5))
+    if not are_numbers(rows) and (rows == columns).mean() > 0.5:
+        return True
+    has_one_diagonal = len(np.unique(cells.diagonal())) == 1 and np.triu(cells, 1).any()
+    return bool(has_one_diagonal) and np.array_equal(cells, cells.T, equal_nan=True)
 
 
 def _names_an_edge(names: list[str]) -> bool:

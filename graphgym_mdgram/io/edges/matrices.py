@@ -74,6 +74,8 @@ def from_matrix(
         raise InputError(f"The matrix of {origin} must hold real numbers, not {matrix.dtype}.")
     if not (rows.is_unique and columns.is_unique):
         raise InputError(f"The matrix of {origin} has the same label twice.")
+    if _has_margins(matrix, rows, columns):
+        matrix, rows, columns = matrix[:-1, :-1], index_of(rows[:-1]), index_of(columns[:-1])
     places = positions(rows, columns)
     square = not apart and len(rows) == len(columns) and bool((places >= 0).all())
     row, column, weights = _entries(origin, matrix, square)
@@ -86,6 +88,12 @@ def from_matrix(
     else:
         kind = Kind.TWO_SIDED
     return EdgeList(table, ends_first=True, kind=kind, nodes=(rows, columns))
+
+
+def _has_margins(matrix: Matrix, rows: pd.Index, columns: pd.Index) -> bool:
+    """Whether the last row and column are the totals that pandas adds to a pivot table."""
+    labelled = list(rows[-1:]) == list(columns[-1:]) == ["All"]
+    return labelled and bool(matrix[-1].all() and matrix[:, -1].all())
 
 
 def _entries(origin: str, matrix: Matrix, square: bool) -> tuple[np.ndarray, ...]:

@@ -150,18 +150,22 @@ class EdgeReader:
             matrix = layouts.as_matrix(table, layout is not None, options.kind is Kind.TWO_SIDED)
             if matrix is not None:
                 return matrix
-        edges = _with_gephi_type(EdgeList(table, (table.names or [])[:2] == ["", ""], kind))
-        if table.frame.empty or options.layout == "edges":
-            return edges
-        ends = self.ends(edges)
-        first, second = sorted(ends)
-        rest = table.without_totals(first)
-        if rest is not table and (
-            table.frame[second].iloc[-1:].isin([""]).all() or all_numbers(rest, first)
-        ):
-            table, edges = rest, replace(edges, table=rest)
-        listed = layouts.neighbour_lists(table, ends, forced=layout == "lists")
-        return edges if listed is None else layouts.from_lists(table, ends, listed)
+        edges = EdgeList(table, (table.names or [])[:2] == ["", ""], kind)
+        if not table.frame.empty and options.layout != "edges":
+            ends = self.ends(edges)
+            table = _without_totals(table, *sorted(ends))
+            listed = layouts.neighbour_lists(table, ends, forced=layout == "lists")
+            if listed is not None:
+                return layouts.from_lists(table, ends, listed)
+        return _with_gephi_type(replace(edges, table=table))
+
+
+def _without_totals(table: Table, first_end: int, second_end: int) -> Table:
+    """Among names, ``Total`` is a node if it has a neighbour."""
+    rest = table.without_totals(first_end)
+    if rest is table or not table.row(-1)[second_end] or all_numbers(rest, first_end):
+        return rest
+    return table
 
 
 def _declared_in_comments(comments: Sequence[str]) -> Kind | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -83,10 +84,15 @@ def from_mapping(origin: str, edges: Mapping[Any, Any], options: ReadOptions) ->
             f"Cannot tell whether the dict of {origin} holds columns or each node's neighbours. "
             "Give layout='edges' or layout='lists'."
         )
-    frame = pd.DataFrame(
-        {0: _column(keys), 1: pd.Series([list(own) for own in values], dtype=object)}
-    )
-    return Table.of(origin, frame)
+    lists = pd.Series([_neighbours(own) for own in values], dtype=object)
+    return Table.of(origin, pd.DataFrame({0: _column(keys), 1: lists}))
+
+
+def _neighbours(entries: Iterable[Any]) -> list[Any]:
+    """A dict of numbers is a row of a matrix, where 0 and NaN are no edge."""
+    if not isinstance(entries, Mapping):
+        return list(entries)
+    return [node for node, own in entries.items() if not isinstance(own, Real) or abs(own) > 0]
 
 
 def _name_ends(keys: Iterable[Any]) -> bool:

@@ -13,7 +13,7 @@ from torch import Tensor
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.io import limits
 from graphgym_mdgram.io.cells.ids import look_up, positions, shared_count
-from graphgym_mdgram.io.cells.names import stem
+from graphgym_mdgram.io.cells.names import is_node_name, stem
 from graphgym_mdgram.io.features.fitted import NodeFeatures, fit_features, spread_rows
 from graphgym_mdgram.io.features.node_table import (
     NodeTable,
@@ -25,6 +25,7 @@ from graphgym_mdgram.io.features.node_table import (
 from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.io.table import Matrix, Table
 
+_CHANCE_OVERLAP = 0.2
 _MIN_OVERLAP = 0.5
 """Of the ids in a table or on a side, the share that is in both."""
 
@@ -99,15 +100,20 @@ class NodeTables:
         return node_table(table, key, options, ids, notes)
 
 
-def check_meets(nodes: NodeTable, linked: pd.Index, option: str) -> None:
-    if not (positions(linked, nodes.ids) >= 0).any():
-        table = nodes.table
-        raise table.error(
-            table.frame.index[0],
-            f"no id in column {table.label(nodes.key)}, such as {nodes.ids[:1].tolist()[0]!r}, is "
-            f"among the edges' ids, such as {linked[:1].tolist()[0]!r}. "
-            f"Choose the id column with {option}.",
-        )
+def check_meets(nodes: NodeTable, linked: pd.Index, option: str, chosen: bool) -> None:
+    """A column that is no id may share a few values with the edges by chance."""
+    table, shared = nodes.table, positions(linked, nodes.ids) >= 0
+    is_id = chosen or is_node_name(table.name(nodes.key))
+    least = 0 if is_id else _CHANCE_OVERLAP * min(len(linked), len(shared))
+    if shared.sum() > least:
+        return
+    how_many, verb = (f"only {shared.sum():,} ids", "are") if shared.any() else ("no id", "is")
+    raise table.error(
+        table.frame.index[0],
+        f"{how_many} in column {table.label(nodes.key)}, such as {nodes.ids[:1].tolist()[0]!r}, "
+        f"{verb} among the edges' ids, such as {linked[:1].tolist()[0]!r}. "
+        f"Choose the id column with {option}.",
+    )
 
 
 def _share_out(

@@ -229,8 +229,9 @@ def _in_blocks(
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     ).columns
-    for place in range(width):  # in place, so that the table is never held twice
-        columns[place] = pc.utf8_trim_whitespace(columns[place])
+    for place, column in enumerate(columns):  # in place, so that the table is never held twice
+        trimmed = pc.utf8_trim_whitespace(column)
+        columns[place] = trimmed if trimmed.nbytes < column.nbytes else column
     return pa.table(columns, names), misfits
 
 

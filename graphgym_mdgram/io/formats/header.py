@@ -1,14 +1,11 @@
 """Deciding whether a table starts with a header, and with a title above that."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
-from graphgym_mdgram.io.cells.dates import holds_dates
 from graphgym_mdgram.io.cells.ids import NO_IDS, as_text
 from graphgym_mdgram.io.cells.names import (
     NAMES_SEEN,
@@ -20,23 +17,29 @@ from graphgym_mdgram.io.cells.names import (
     pairing,
     words,
 )
-from graphgym_mdgram.io.cells.numbers import MISSING, all_numbers, is_number
+from graphgym_mdgram.io.cells.numbers import all_numbers, is_number
 from graphgym_mdgram.io.formats.delimited import COMMENTS_SKIPPED, misfit_error, split_fields
+from graphgym_mdgram.io.formats.first_rows import (
+    MIN_COUNTED_ROWS,
+    MIN_NUMBERED_WIDTH,
+    counts_from,
+    is_title,
+    is_word,
+    labels_matrix,
+    may_be_unit,
+    repeats,
+    shape,
+    shapes,
+    spells_unit,
+    starts_dates,
+    states_size,
+)
 from graphgym_mdgram.io.options import TableOptions
-from graphgym_mdgram.io.table import Table, matching
+from graphgym_mdgram.io.table import Table
 
 _TITLES_SKIPPED = "title lines skipped"
+_UNITS_SKIPPED = "rows of units skipped"
 _TITLE_ROWS = 10
-_MIN_COUNTED_ROWS = 10
-"""In a shorter table, a first row that equals the table's size does so by chance."""
-_MIN_NUMBERED_WIDTH = 5
-"""A first row 0, 1, 2, ... this long is no edge."""
-_MIN_REGULAR_ROWS = 3
-_UNIT = (
-    "(?i:[-\u2013\u2014=:]+"
-    r"|\(.*\)|\[.*\]|<.*>"
-    r"|text|str(?:ing)?|(?:var)?char|object|(?:big)?int(?:eger|32|64)?|float|number|numeric|units?)"
-)
 
 
 def settle_header(
@@ -66,19 +69,19 @@ def settle_header(
     titles = [*table.above, *((table.frame.index[row], table.row(row)) for row in range(place))]
     if names is None:
         for line, fields in titles:
-            if not _is_title(body, fields):
+            if not is_title(body, fields):
                 raise misfit_error(table, line, table.delimiter.join(fields))
         body = body.skipping(_TITLES_SKIPPED, len(titles))
         return body if num_ids == 1 else _without_counts(body, options)
     if in_rows:
-        body = body.without(_repeats(body.frame, table.row(place)), "repeated headers skipped")
+        body = body.without(repeats(body.frame, table.row(place)), "repeated headers skipped")
     elif names == top.commented():
         body = body.skipping(COMMENTS_SKIPPED, -1)
     else:  # the header is one of the ill-fitting lines
         titles.pop()
     body = body.skipping(_TITLES_SKIPPED, len(titles))
-    if replace(top, table=body).starts_with_units():
-        return body.below(0).skipping("rows of units skipped", 1)
+    while replace(top, table=body).starts_with_units():
+        body = body.below(0).skipping(_UNITS_SKIPPED, 1)
     return body
 
 
@@ -119,13 +122,25 @@ class _Top:
 
     def starts_with_units(self) -> bool:
         """Whether the first row below the header gives each column's unit or type."""
-        if len(self.table.frame) < 2:
+        if len(self.table.frame) < 2 or self.table.skipped.get(_UNITS_SKIPPED) == _TITLE_ROWS:
             return False
         cells, body = self.table.row(0)[:NAMES_SEEN], self.table.below(0)
         if any(map(is_number, cells)):
             return False
-        units = all(_is_unit(cell, body, column) for column, cell in enumerate(cells) if cell)
-        return units and not self._recurring(0)
+        units = all(may_be_unit(cell, body, column) for column, cell in enumerate(cells) if cell)
+        if not units or self._recurring(0):
+            return False
+        ids = [cell for column, cell in enumerate(cells) if column in self.columns]
+        only_ids = all(ids) and len(set(cells) - {""}) == len(ids)
+        if not only_ids or any(map(spells_unit, ids)):
+            return True
+        if self.options.header:
+            return False
+        raise self.table.error(
+            self.table.frame.index[0],
+            f"'{', '.join(ids)[:60]}' is unlike the rows below it. Delete it if it belongs to the "
+            f"header, or give --{self.options.prefix}header to take only one row for that.",
+        )
 
     def commented(self) -> list[str] | None:
         """The last comment above the table, if it has a field for each column."""
@@ -164,7 +179,7 @@ class _Top:
         sample = list(self.table.sample(0))
         return not any(map(is_number, fields)) and bool(
             pairing(*fields[:2]) is not Pairing.UNKNOWN
-            or _counts_from(sample, 1)
+            or counts_from(sample, 1)
             or (self.known.isin(sample).any() and not self.known.isin(fields).any())
         )
 
@@ -173,7 +188,7 @@ class _Top:
         frame, row = self.table.frame, self.table.row(place)
         cells = [row[column] for column in self.columns if row[column]]
         body = frame.iloc[place + 1 :] if len(self.columns) == 2 else frame.iloc[:0]
-        others = ~_repeats(body, row)  # joined files repeat their header
+        others = ~repeats(body, row)  # joined files repeat their header
         return sum(
             bool((self.known == cell).any())
             or any(
@@ -216,31 +231,31 @@ class _Top:
 
     def _resembles_rows(self, place: int) -> bool:
         row, body = self.table.row(place), self.table.below(place)
-        return all(_shape(row[column]) in _shapes(body, column) for column in self.columns)
+        return all(shape(row[column]) in shapes(body, column) for column in self.columns)
 
     def _stands_out(self, place: int) -> bool:
         """Whether a row of unfamiliar words is a header. Refuses to guess without evidence."""
         table, row = self.table, self.table.row(place)
         body = table.below(place)
         ids = [row[column] for column in self.columns]
-        indexed = is_index_name(row[0]) and (not row[0] or _counts_from(row[-2:], 0))
+        indexed = is_index_name(row[0]) and (not row[0] or counts_from(row[-2:], 0))
         if indexed and table.width > len(ids):  # pandas leaves its index unnamed
             return True
-        if _counts_from(row, 0):  # and numbers the columns that have no names
+        if counts_from(row, 0):  # and numbers the columns that have no names
             return self._numbers_columns(place, body)
-        if _labels_matrix(row, body.frame):
+        if labels_matrix(row, body.frame):
             return True
         if self._recurring(place) or any(map(is_number, ids)):
             return False
         seen = range(min(table.width, NAMES_SEEN))
-        worded = [column for column in seen if _is_word(row[column])]
+        worded = [column for column in seen if is_word(row[column])]
         if any(
-            all_numbers(body, column) or _starts_dates(table, place, column) for column in worded
+            all_numbers(body, column) or starts_dates(table, place, column) for column in worded
         ):
             return True
         if any(map(is_number, row)) or self._resembles_rows(place):
             return False
-        patterned = all(len(_shapes(body, column)) == 1 for column in self.columns)
+        patterned = all(len(shapes(body, column)) == 1 for column in self.columns)
         titled = place > 0 or bool(table.above)
         if not all(ids) or ((patterned or titled) and len(body.frame) >= _TITLE_ROWS):
             return True
@@ -249,9 +264,9 @@ class _Top:
     def _numbers_columns(self, place: int, body: Table) -> bool:
         """Whether a row 0, 1, ... is a header, and no edge from node 0 to node 1."""
         sources = list(body.sample(0))
-        if self.table.width >= _MIN_NUMBERED_WIDTH or not any(map(is_number, sources)):
+        if self.table.width >= MIN_NUMBERED_WIDTH or not any(map(is_number, sources)):
             return bool(sources)
-        unsorted = len(sources) >= _MIN_COUNTED_ROWS and sources[0] not in ("0", "1", "2")
+        unsorted = len(sources) >= MIN_COUNTED_ROWS and sources[0] not in ("0", "1", "2")
         if unsorted and len(self.columns) == 2 and self._recurring(place) < 2:
             raise self._question(place)
         return False
@@ -259,12 +274,12 @@ class _Top:
     def _check_is_no_edge(self, place: int) -> None:
         """``--header`` on a table without one would lose an edge."""
         row = self.table.row(place)
-        if len(self.columns) == 1 or _states_size(self.table, place):
+        if len(self.columns) == 1 or states_size(self.table, place):
             return
         if self.table.comments:
             is_edge = self._recurring(place) > 0 or all(map(is_number, row))
         else:
-            numbering = _counts_from(row, 0) or _counts_from(row, 1)
+            numbering = counts_from(row, 0) or counts_from(row, 1)
             is_edge = all(is_number(row[column]) for column in self.columns) and not numbering
         if is_edge:
             raise self.table.error(
@@ -289,83 +304,10 @@ def _unmarked(row: list[str]) -> list[str]:
     return [row[0].lstrip("#% ") or row[0], *row[1:]]
 
 
-def _shape(cell: str) -> str:
-    """``n17`` and ``n4`` have one shape, and so have all single letters."""
-    return "a" if len(cell) == 1 and cell.isalpha() else re.sub(r"\d+", "0", cell)
-
-
-def _shapes(table: Table, column: int) -> set[str]:
-    return set(map(_shape, table.sample(column)))
-
-
-def _is_unit(cell: str, body: Table, column: int) -> bool:
-    """Whether a cell is spelled as a unit, or is a word above numbers, dates or numbered ids."""
-    below = body.sample(column)
-    if re.fullmatch(_UNIT, cell) or is_id_name(cell):
-        return matching(below, _UNIT).sum() <= len(below) / 2
-    if len(below) < _MIN_REGULAR_ROWS:
-        return False
-    if all_numbers(body, column):
-        return True
-    numbered = len(_shapes(body, column)) == 1 and bool(matching(below, r".*\d.*").all())
-    return not re.search(r"\d", cell) and (numbered or holds_dates(below))
-
-
-def _is_word(cell: str) -> bool:
-    has_letters = re.search(r"[^\W\d]{2}|^[^\W\d]", cell) is not None
-    return has_letters and not is_number(cell) and cell.lower() not in MISSING
-
-
-def _starts_dates(table: Table, place: int, column: int) -> bool:
-    """Whether a cell is no date, and the one below it is."""
-    cells = table.frame[column]
-    return not holds_dates(cells.iloc[place : place + 1]) and holds_dates(
-        cells.iloc[place + 1 : place + 2]
-    )
-
-
-def _counts_from(row: list[str], start: int) -> bool:
-    return row == [str(number) for number in range(start, start + len(row))]
-
-
-def _labels_matrix(row: list[str], body: pd.DataFrame) -> bool:
-    """Whether a row has a label for each of the rows below it, perhaps after a corner."""
-    if len(set(row)) < len(row):
-        return False
-    if len(body) == len(row) - 1 > 2:
-        return row[1:] == list(body[0])
-    return len(body) == len(row) >= _MIN_NUMBERED_WIDTH and not body[0].isin(row).all()
-
-
-def _repeats(frame: pd.DataFrame, row: list[str]) -> np.ndarray:
-    same = (frame[0] == row[0]).to_numpy(bool, copy=True)
-    if same.any():
-        same[same] = (frame[same] == row).all(axis=1)
-    return same
-
-
-def _is_title(body: Table, fields: list[str]) -> bool:
-    """Without a header, only words above numbers are a title, or the table's size."""
-    if is_number(next(filter(None, fields), "").split(" ")[0]):
-        count = str(len(body.frame))
-        by_word2vec = fields == [count, str(body.width - 1)]
-        return len(fields) > 1 and (fields[-1] == count or by_word2vec) and len(body.frame) > 3
-    return all_numbers(body, 0)
-
-
-def _states_size(table: Table, place: int) -> bool:
-    """Whether a row could be the numbers of nodes and of the edges below it."""
-    row, body = table.row(place), table.frame.iloc[place + 1 :]
-    if row[-1] != str(len(body)) or not all(map(str.isdecimal, row)) or len(row) > 3:
-        return False
-    count = pd.concat([body[0], body[1]]).nunique()
-    return len(body) >= _MIN_COUNTED_ROWS and count <= sum(map(int, row[:-1]))
-
-
 def _without_counts(table: Table, options: TableOptions) -> Table:
     if options.header is False or table.width < 2 or table.frame.empty:
         return table
-    if not _states_size(table, 0):
+    if not states_size(table, 0):
         return table
     row = table.row(0)
     if table.width > 2 or int(row[1]) <= int(row[0]):  # an edge could be spelled so too

@@ -144,6 +144,12 @@ def test_the_encoding_is_given_and_never_guessed(file, encoding):
             read(path)
 
 
+def test_lines_are_counted_through_a_long_file(file):
+    rows = "from,to,note\n# a comment\n" + f'1,2,"{"x" * 500}\n{"y" * 500}"\n' * 3000
+    with pytest.raises(InputError, match="line 6003: expected 3 fields in '4'"):
+        read(file(rows + "4\n"))
+
+
 def test_a_long_field_changes_no_global_setting(file):
     before = csv.field_size_limit(), list(warnings.filters)
     path = file('from,to,note\n1,2,"' + "a line, long\n" * 200_000 + '"\n2,3,b\n3,,c\n')
