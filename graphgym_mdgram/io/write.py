@@ -123,7 +123,8 @@ def _floats(numbers: np.ndarray) -> pa.Array:
     sizes = np.abs(numbers, dtype=np.float64)
     others = (sizes < _LEAST_WITHOUT_EXPONENT) | (sizes >= 1)
     cells = pa.array(numbers, from_pandas=True).cast(pa.large_string())
-    return pc.replace_with_mask(cells, others, pa.array(numbers[others].astype(str), cells.type))
+    by_numpy = pa.array(numbers[others].astype(str)).cast(cells.type)
+    return pc.replace_with_mask(cells, others, by_numpy)
 
 
 def _cells(values: pd.Series, delimiter: str) -> pa.Array:

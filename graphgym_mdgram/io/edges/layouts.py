@@ -86,7 +86,7 @@ def _has_one_order(cells: np.ndarray, rows: pd.Index, columns: pd.Index | None) 
         return True
     if len(cells) <= MAX_LIST_WIDTH or set(rows) == set(columns):
         return False
-    if not are_numbers(rows) and (rows == columns).mean() > 0.5:
+    if not are_numbers(rows) and np.array(rows == columns, bool).mean() > 0.5:
         return True
     has_one_diagonal = len(np.unique(cells.diagonal())) == 1 and np.triu(cells, 1).any()
     return bool(has_one_diagonal) and np.array_equal(cells, cells.T, equal_nan=True)

@@ -92,7 +92,10 @@ def _neighbours(entries: Iterable[Any]) -> list[Any]:
     """A dict of numbers is a row of a matrix, where 0 and NaN are no edge."""
     if not isinstance(entries, Mapping):
         return list(entries)
-    return [node for node, own in entries.items() if not isinstance(own, Real) or abs(own) > 0]
+    empty = {
+        node for node, own in entries.items() if isinstance(own, Real) and (own == 0 or own != own)
+    }
+    return [node for node in entries if node not in empty]
 
 
 def _name_ends(keys: Iterable[Any]) -> bool:

@@ -26,6 +26,7 @@ from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.io.table import Matrix, Table
 
 _CHANCE_OVERLAP = 0.2
+"""Of the fewer ids, a table's or the edges', the share that may be in both by chance."""
 _MIN_OVERLAP = 0.5
 """Of the ids in a table or on a side, the share that is in both."""
 
