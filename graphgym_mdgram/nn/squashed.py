@@ -2,99 +2,98 @@ r"""DCNN's map :math:`\sigma(x \odot s) W`, with two orders of derivatives in cl
 
 Its input holds every hop, so it is several times as wide as its output. Autograd would pass over
 it some twenty times an inner step. Here each block of nodes goes through all those passes while it
-is in the cache.
+is in the cache, and nothing as wide is kept, since computing it again is quicker than fetching it.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-BLOCK_ENTRIES = 2**18
+from graphgym_mdgram.nn.closed_form import ClosedForm
+
+BLOCK_ENTRIES = 2**19
 """Of the input, on a CPU. Other devices take the whole batch at once."""
 
 
 def squashed_product(x: Tensor, scale: Tensor, weight: Tensor) -> Tensor:
     """``sigmoid(x [T, N, A] * scale [T, 1, A]) @ weight [T, A, B]``."""
-    return _Product.apply(x, scale, weight)
+    return _Product()(x, scale, weight)[0]
 
 
-def _blocks(x: Tensor) -> Iterator[tuple[slice, tuple[slice, slice]]]:
-    """Each block's index over the tasks, and over the tasks and nodes."""
-    if not x.is_cpu:
-        yield slice(None), (slice(None), slice(None))
-        return
-    nodes = max(1, BLOCK_ENTRIES // x.size(2))
-    for task in range(len(x)):
-        tasks = slice(task, task + 1)
-        for start in range(0, x.size(1), nodes):
-            yield tasks, (tasks, slice(start, start + nodes))
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, scale: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(x, scale, weight)
-        out = x.new_empty(*x.shape[:2], weight.size(2))
-        for tasks, block in _blocks(x):
-            torch.bmm((x[block] * scale[tasks]).sigmoid_(), weight[tasks], out=out[block])
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return _Gradients.apply(grad, *ctx.saved_tensors, torch.is_grad_enabled())
-
-
-class _Gradients(torch.autograd.Function):
+class _Product(ClosedForm):
     """With ``z = x * scale`` and ``h = sigmoid(z)``, whose slope is ``h (1 - h)``."""
 
-    @staticmethod
-    def forward(
-        ctx: Any, grad: Tensor, x: Tensor, scale: Tensor, weight: Tensor, twice: bool
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        to_x = x.new_empty(x.shape)
-        to_z = x.new_empty(x.shape) if twice else to_x  # only the second derivative needs it
-        to_scale, to_weight = x.new_zeros(scale.shape), x.new_zeros(weight.shape)
-        for tasks, block in _blocks(x):
-            own_x, own_grad, own_to_z = x[block], grad[block], to_z[block]
-            h = (own_x * scale[tasks]).sigmoid_()
-            to_weight[tasks].baddbmm_(h.mT, own_grad)
+    def value(self, x: Tensor, scale: Tensor, weight: Tensor) -> tuple[Tensor]:
+        self.x, self.scale, self.weight = x, scale, weight
+        return (torch.cat([h @ weight for _, _, h in self._blocks()], dim=1),)
+
+    def gradient(self, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        self.grad = grad
+        to_x, to_scale, to_weight = self._totals()
+        for nodes, x, h in self._blocks():
+            to_weight.mT.baddbmm_(grad[:, nodes].mT, h)
             slope = h.addcmul_(h, h, value=-1)
-            torch.bmm(own_grad, weight[tasks].mT, out=own_to_z).mul_(slope)
-            to_scale[tasks].add_(torch.mul(own_to_z, own_x, out=slope).sum(1, keepdim=True))
-            torch.mul(own_to_z, scale[tasks], out=to_x[block])
-        ctx.save_for_backward(grad, x, scale, weight, to_z)
-        ctx.set_materialize_grads(False)
+            to_z = (grad[:, nodes] @ self.weight.mT).mul_(slope)
+            torch.mul(to_z, self.scale, out=to_x[:, nodes])
+            to_scale += to_z.mul_(x).sum(1, keepdim=True)
         return to_x, to_scale, to_weight
 
-    @staticmethod
-    @once_differentiable
-    def backward(
-        ctx: Any, along_x: Tensor | None, along_scale: Tensor | None, along_weight: Tensor | None
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
-        """How the output and the three gradients change when the inputs move ``along``."""
-        grad, x, scale, weight, to_z = ctx.saved_tensors
-        along_scale = torch.zeros_like(scale) if along_scale is None else along_scale
-        along_weight = torch.zeros_like(weight) if along_weight is None else along_weight
-        to_grad, to_x = x.new_empty(grad.shape), x.new_empty(x.shape)
-        to_scale, to_weight = x.new_zeros(scale.shape), x.new_zeros(weight.shape)
-        for tasks, block in _blocks(x):
-            own_x, own_grad, own_to_z = x[block], grad[block], to_z[block]
-            h = (own_x * scale[tasks]).sigmoid_()
-            slope = torch.addcmul(h, h, h, value=-1)
-            along_z = own_x * along_scale[tasks]
-            if along_x is not None:
-                along_z.addcmul_(along_x[block], scale[tasks])
-                to_scale[tasks].add_((along_x[block] * own_to_z).sum(1, keepdim=True))
-            along_h = along_z * slope
-            torch.bmm(h, along_weight[tasks], out=to_grad[block]).baddbmm_(along_h, weight[tasks])
-            to_weight[tasks].baddbmm_(along_h.mT, own_grad)
-            # The change of to_z: through the slope, whose own is slope (1 - 2 h), and the weight.
-            change = along_z.mul_(own_to_z)
-            change.addcmul_(change, h, value=-2)
-            change.addcmul_(torch.bmm(own_grad, along_weight[tasks].mT, out=h), slope)
-            to_scale[tasks].add_(torch.mul(change, own_x, out=h).sum(1, keepdim=True))
-            torch.mul(change, scale[tasks], out=to_x[block]).addcmul_(own_to_z, along_scale[tasks])
-        return to_grad, to_x, to_scale, to_weight, None
+    def value_change(
+        self, _: object, along_x: Tensor | None, scale: Tensor | None, weight: Tensor | None
+    ) -> tuple[Tensor]:
+        self.along_x = along_x
+        self.along_scale = torch.zeros_like(self.scale) if scale is None else scale
+        self.along_weight = torch.zeros_like(self.weight) if weight is None else weight
+        self.through_h = self._weight_total()
+        changes = []
+        for nodes, x, h in self._blocks():
+            change = h @ self.along_weight
+            along_h = self._along_z(nodes, x).mul_(h.addcmul_(h, h, value=-1))
+            changes.append(change.baddbmm_(along_h, self.weight))
+            self.through_h.mT.baddbmm_(self.grad[:, nodes].mT, along_h)
+        return (torch.cat(changes, dim=1),)
+
+    def gradient_change(self, change: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        change = torch.zeros_like(self.grad) if change is None else change
+        of_x, of_scale, of_weight = self._totals()
+        for nodes, x, h in self._blocks():
+            grad = self.grad[:, nodes]
+            of_weight.mT.baddbmm_(change[:, nodes].mT, h)
+            to_h = grad @ self.weight.mT
+            # The slope's own slope is slope * (1 - 2 h).
+            of_z = self._along_z(nodes, x).mul_(to_h)
+            of_z.addcmul_(of_z, h, value=-2)
+            of_z.baddbmm_(change[:, nodes], self.weight.mT).baddbmm_(grad, self.along_weight.mT)
+            slope = h.addcmul_(h, h, value=-1)
+            of_z, to_z = of_z.mul_(slope), to_h.mul_(slope)
+            torch.mul(of_z, self.scale, out=of_x[:, nodes]).addcmul_(to_z, self.along_scale)
+            of_z *= x
+            if self.along_x is not None:
+                of_z.addcmul_(to_z, self.along_x[:, nodes])
+            of_scale += of_z.sum(1, keepdim=True)
+        return of_x, of_scale, of_weight + self.through_h
+
+    def _along_z(self, nodes: slice, x: Tensor) -> Tensor:
+        along = x * self.along_scale
+        return along if self.along_x is None else along.addcmul_(self.along_x[:, nodes], self.scale)
+
+    def _totals(self) -> tuple[Tensor, Tensor, Tensor]:
+        return (
+            self.x.new_empty(self.x.shape),
+            self.x.new_zeros(self.scale.shape),
+            self._weight_total(),
+        )
+
+    def _weight_total(self) -> Tensor:
+        """Zeros that lie transposed, which is the quicker way round for a sum over nodes."""
+        return self.x.new_zeros(self.weight.mT.shape).mT
+
+    def _blocks(self) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Some nodes of every task, with their ``x`` and ``h``."""
+        tasks, count, width = self.x.shape
+        step = max(1, BLOCK_ENTRIES // (tasks * width)) if self.x.is_cpu else count
+        for start in range(0, count, step):
+            nodes = slice(start, start + step)
+            x = self.x[:, nodes]
+            yield nodes, x, (x * self.scale).sigmoid_()

@@ -42,6 +42,28 @@ def test_the_draw_and_its_kl_term(outputs):
     assert differentiates_twice(lambda h: draw_codes(h, noise, weight)[outputs], h)
 
 
+def test_a_loss_and_its_own_gradient_differentiate_together():
+    h, noise, weight = tensor(2, 4, 6), tensor(2, 4, 3).detach(), tensor(2, 4, 1).detach()
+    pairs = torch.randint(4, (2, 2, 5))
+
+    def penalised(h):
+        z, kl = draw_codes(h, noise, weight)
+        loss = inner_products(z, pairs).sin().sum() + kl.square()
+        return loss + torch.autograd.grad(loss, h, create_graph=True)[0].square().sum()
+
+    assert gradcheck(penalised, (0.3 * h,))
+
+
+def test_a_closed_form_refuses_what_it_would_get_wrong():
+    z = tensor(1, 3, 2)
+    total = inner_products(z, torch.tensor([[[0]], [[1]]])).square().sum()
+    (grad,) = torch.autograd.grad(total, z, create_graph=True)
+    with pytest.raises(RuntimeError, match="once"):  # a second gradient
+        torch.autograd.grad(total, z, create_graph=True)
+    with pytest.raises(RuntimeError, match="once"):  # a third order
+        torch.autograd.grad(grad.square().sum(), z, create_graph=True)
+
+
 def test_a_huge_deviation_stays_finite_and_is_pulled_down():
     h = torch.tensor([[[0.0, 1000.0]]], requires_grad=True)
     z, kl = draw_codes(h, torch.ones(1, 1, 1), torch.ones(1, 1, 1))
