@@ -117,7 +117,7 @@ class Maml(MetaLearner):
         embeddings = self.inputs()
         penalty, figures = self.penalty(embeddings)
         loss = penalty.detach()
-        surrogate = penalty  # has the loss's gradient with respect to the feature maps
+        reached = [(penalty, torch.ones_like(penalty))]  # each with the loss's gradient there
         logits = []
         for tasks, sampler in zip(self.chunks, self.samplers, strict=True):
             x = sampler.batch.pad([embeddings[task] for task in tasks])
@@ -128,9 +128,9 @@ class Maml(MetaLearner):
             share.backward()
             loss = loss + share.detach()
             if detached.grad is not None:
-                surrogate = surrogate + torch.dot(x.flatten(), detached.grad.flatten())
-        if surrogate.requires_grad:
-            surrogate.backward()
+                reached.append((x, detached.grad))
+        if reached := [(tensor, grad) for tensor, grad in reached if tensor.requires_grad]:
+            torch.autograd.backward(*zip(*reached, strict=True))
         return {"loss": loss, "auc": mean_auc(torch.cat(logits)), **figures}
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """MAML's inner loop: plain gradient steps that can be differentiated through."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -23,20 +24,24 @@ def inner_loop(
 ) -> Weights:
     """Eq. 12 for all tasks. The loss is a sum over tasks, so each task gets its own gradient."""
     weights = network.initial_weights(context)
+    rows = _as_rows(weights.values())
     for examples in support[: loop.steps]:
         loss, _ = network.loss(weights, context, examples, examples)
         grads = torch.autograd.grad(
             loss, list(weights.values()), create_graph=loop.second_order, materialize_grads=True
         )
-        rates = _clipped_rates(grads, loop)
-        weights = {
-            name: torch.addcmul(weight, rates.view(-1, *[1] * (grad.dim() - 1)), grad, value=-1)
-            for (name, weight), grad in zip(weights.items(), grads, strict=True)
-        }
+        grad = _as_rows(grads)
+        excess = (grad.norm(dim=1, keepdim=True) / loop.clip).clamp(min=1)
+        rows = rows + grad * (-loop.lr / excess)
+        weights = _shaped_like(weights, rows)
     return weights
 
 
-def _clipped_rates(grads: tuple[Tensor, ...], loop: InnerLoop) -> Tensor:
-    """``[T]``: ``lr * min(1, clip / norm)``, where the norm is that of a task's whole gradient."""
-    squared_norms = torch.cat([grad.reshape(len(grad), -1) for grad in grads], 1).square().sum(1)
-    return loop.lr * loop.clip * squared_norms.clamp(min=loop.clip**2).rsqrt()
+def _as_rows(tensors: Iterable[Tensor]) -> Tensor:
+    """One row a task, so that a step takes a few operations however many weights there are."""
+    return torch.cat([tensor.reshape(len(tensor), -1) for tensor in tensors], dim=1)
+
+
+def _shaped_like(weights: Weights, rows: Tensor) -> Weights:
+    parts = rows.split([weight.numel() // len(rows) for weight in weights.values()], dim=1)
+    return {name: part.view_as(weights[name]) for name, part in zip(weights, parts, strict=True)}

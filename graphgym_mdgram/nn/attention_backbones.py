@@ -29,14 +29,14 @@ class BatchedGAT(Batched):
     def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
         conv = self.conv
         edges = batch.memo(neighbourhoods, True)
-        weight = conv.lin.weight.mT
+        weight = conv.lin.weight
         attention = torch.cat([conv.att_dst, conv.att_src], dim=-2).squeeze(-3)
         # Each node's term as a target, and then its term as a source.
-        ends = modulated_affine(prepared, weight @ attention.mT).flatten()
+        ends = modulated_affine(prepared, (attention @ weight).mT).flatten()
         energies = ends.gather(0, 2 * edges.rows) + ends.gather(0, 2 * edges.columns + 1)
         shares = row_softmax(edges, F.leaky_relu(energies, conv.negative_slope))
         # A node's shares add up to 1, so the bias and the film can act before they are applied.
-        messages = modulated_affine(prepared, weight, conv.bias[..., None, :], film)
+        messages = modulated_affine(prepared, weight.mT, conv.bias[..., None, :], film)
         return edges.times(shares, messages.flatten(0, 1)).view_as(messages)
 
 

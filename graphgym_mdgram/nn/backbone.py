@@ -21,23 +21,27 @@ class Film(NamedTuple):
 
 
 def task_weights(module: nn.Module, tasks: int) -> Weights:
-    """Every task's view of the module's parameters; gradients flow back to the module."""
-    return {name: p.expand(tasks, *p.shape) for name, p in module.named_parameters()}
+    """Every task's view of the parameters that learn; gradients flow back to the module."""
+    learning = ((name, p) for name, p in module.named_parameters() if p.requires_grad)
+    return {name: p.expand(tasks, *p.shape) for name, p in learning}
 
 
 def modulate(x: Tensor, film: Film | None) -> Tensor:
-    return x if film is None else torch.addcmul(film.shift, x, film.scale)
+    return x if film is None else x * film.scale + film.shift
 
 
 def modulated_affine(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, film: Film | None = None
 ) -> Tensor:
     """``x [T, N, A] @ weight [A, B] + bias [1, B]``; the last two may be given for each task."""
-    weight = weight.expand(len(x), -1, -1)
     if film is not None:  # modulating the weights is the same, and far less work
         weight = weight * film.scale
         bias = film.shift if bias is None else modulate(bias, film)
-    return affine(x, weight, None if bias is None else bias.expand(len(x), 1, -1))
+    return affine(x, _each(weight, len(x)), None if bias is None else _each(bias, len(x)))
+
+
+def _each(matrix: Tensor, tasks: int) -> Tensor:
+    return matrix if matrix.dim() == 3 else matrix.expand(tasks, -1, -1)
 
 
 def task_linear(linear: Any, x: Tensor, film: Film | None = None) -> Tensor:

@@ -74,7 +74,7 @@ class GSGating(Gating):
 
     def forward(self, prepared: Tensor, batch: GraphBatch, film: Film) -> Tensor:
         opening = self.gate.sigmoid()
-        scale = torch.lerp(opening.new_ones(()), film.scale, opening)
+        scale = opening * (film.scale - 1) + 1
         return self.backbone(prepared, batch, Film(scale, opening * film.shift))
 
 

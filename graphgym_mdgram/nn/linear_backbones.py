@@ -1,13 +1,14 @@
 """Batched forms of the layers whose aggregation is a fixed linear map."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from graphgym_mdgram.nn.backbone import Batched, Film, modulate, modulated_affine, task_linear
 from graphgym_mdgram.nn.batch import GraphBatch
 from graphgym_mdgram.nn.hops import Hop, neighbourhoods
-from graphgym_mdgram.nn.sampling import draw_neighbours
-from graphgym_mdgram.nn.sparse import Matrix
+from graphgym_mdgram.nn.sampling import NeighbourDraw
+from graphgym_mdgram.nn.sparse import Pattern
 from graphgym_mdgram.nn.squashed import squashed_product
 
 
@@ -47,24 +48,43 @@ class BatchedSAGE(Polynomial):
 
 
 class BatchedSampledSAGE(Batched):
-    """``SampledSAGEConv`` with the mean. It draws the neighbours that the layer itself would."""
+    """``SampledSAGEConv`` with the mean. It draws the neighbours that the layer itself would.
+
+    One product gives each node two rows, its own term and its message. A sparse one adds those up.
+    """
 
     def forward(self, prepared: Tensor, batch: GraphBatch, film: Film | None = None) -> Tensor:
-        if self.training:
-            means = self._sample(batch, prepared.dtype).times(prepared.flatten(0, 1))
-        else:
-            means = Hop(mean=True).once(prepared, batch)
         sage = self.conv.conv
-        root = sage.lin_r.weight.mT
-        own = modulated_affine(prepared, root if film is None else root * film.scale)
-        return task_linear(sage.lin_l, means.view_as(prepared), film) + own
+        own, message = sage.lin_r.weight.mT, sage.lin_l.weight.mT
+        bias = sage.lin_l.bias[..., None, :]
+        if film is not None:
+            own, message, bias = own * film.scale, message * film.scale, modulate(bias, film)
+        width = bias.size(-1)
+        rows = modulated_affine(prepared, torch.cat([own, message], -1), F.pad(bias, (0, width)))
+        shares = self._shares(batch, prepared.dtype)
+        values = F.pad(shares, (0, batch.union.num_nodes), value=1)
+        sums = batch.memo(_messages_then_own).matrix(values).times(rows.view(-1, width))
+        return sums.view(batch.size, -1, width)
 
-    def _sample(self, batch: GraphBatch, dtype: torch.dtype) -> Matrix:
+    def _shares(self, batch: GraphBatch, dtype: torch.dtype) -> Tensor:
         """A neighbour weighs its share of the draws, so the matrix keeps its pattern."""
-        edges = batch.memo(neighbourhoods, False)
-        drawn = draw_neighbours(edges.by_row.starts.diff(), self.conv.neighbours).flatten()
-        counts = drawn.bincount(minlength=len(edges.rows))
-        return edges.matrix(counts.to(dtype) / self.conv.neighbours)
+        if not self.training:
+            return Hop(mean=True).values(batch, dtype)
+        drawn = batch.memo(_neighbour_draw).places(self.conv.neighbours)
+        counts = drawn.bincount(minlength=2 * batch.union.num_edges)
+        return counts.to(dtype) / self.conv.neighbours
+
+
+def _neighbour_draw(batch: GraphBatch) -> NeighbourDraw:
+    return NeighbourDraw(batch.memo(neighbourhoods, False).by_row.starts.diff())
+
+
+def _messages_then_own(batch: GraphBatch) -> Pattern:
+    """Takes the odd row of each neighbour, and then the even row of the node itself."""
+    edges = batch.memo(neighbourhoods, False)
+    nodes = torch.arange(batch.union.num_nodes, device=batch.device)
+    rows, columns = torch.cat([edges.rows, nodes]), torch.cat([2 * edges.columns + 1, 2 * nodes])
+    return Pattern.of(rows, columns, (len(nodes), 2 * len(nodes)))
 
 
 class BatchedGeneral(Polynomial):

@@ -4,15 +4,19 @@ import torch
 from torch import Tensor
 
 
-def draw_neighbours(
-    degrees: Tensor, count: int, generator: torch.Generator | None = None
-) -> Tensor:
-    """``[nodes with edges, count]``: places, with repeats, in an edge list sorted by target."""
-    linked = degrees > 0
-    starts = (degrees.cumsum(0) - degrees)[linked]
-    device = degrees.device if generator is None else generator.device
-    draws = torch.randint(2**31, (len(starts), count), device=device, generator=generator)
-    return starts[:, None] + draws.to(degrees.device) % degrees[linked, None]
+class NeighbourDraw:
+    """Draws places, with repeats, in an edge list sorted by target."""
+
+    def __init__(self, degrees: Tensor) -> None:
+        linked = degrees > 0
+        self.starts = (degrees.cumsum(0) - degrees)[linked, None]
+        self.degrees = degrees[linked, None]
+
+    def places(self, count: int, generator: torch.Generator | None = None) -> Tensor:
+        """``count`` for each node that has edges, in the order of the nodes."""
+        device = self.starts.device if generator is None else generator.device
+        draws = torch.randint(2**31, (len(self.starts), count), device=device, generator=generator)
+        return (self.starts + draws.to(self.starts.device) % self.degrees).flatten()
 
 
 def sample_neighbours(
@@ -20,5 +24,5 @@ def sample_neighbours(
 ) -> Tensor:
     """``count`` incoming edges of each node that has any, with replacement, sorted by target."""
     order = (edge_index[1] * num_nodes + edge_index[0]).argsort()
-    places = draw_neighbours(edge_index[1].bincount(minlength=num_nodes), count, generator)
-    return edge_index[:, order[places.flatten()]]
+    draw = NeighbourDraw(edge_index[1].bincount(minlength=num_nodes))
+    return edge_index[:, order[draw.places(count, generator)]]

@@ -18,7 +18,7 @@ class Matrix(NamedTuple):
     transposed: Csr
 
     def times(self, x: Tensor) -> Tensor:
-        return _Product.apply(self, x)
+        return _Product.apply(self, x) if torch.is_grad_enabled() else product(self.itself, x)
 
 
 class Pattern(NamedTuple):

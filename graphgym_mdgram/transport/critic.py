@@ -99,7 +99,7 @@ class Critics:
             if layer:
                 grads[layer] += hidden[layer - 1].mT @ delta
                 delta = delta @ weights[layer].mT
-        _by_copy(grads[0], x).add_((x.mT @ delta)[:, None])
+        _by_copy(grads[0], x).add_((delta.mT @ x).mT[:, None])
 
 
 def _signed_vectors(clouds: Clouds, centre: Clouds) -> Iterator[tuple[Tensor, Tensor]]:

@@ -4,6 +4,8 @@ from torch.func import functional_call
 from torch_geometric.graphgym.models.layer import GCNConv, LayerConfig
 
 from graphgym_mdgram.graph.adjacency import gcn_matrix, propagate
+from graphgym_mdgram.methods.episodes import EpisodeSampler
+from graphgym_mdgram.methods.inner_loop import InnerLoop, inner_loop
 from graphgym_mdgram.nn.backbone import BatchedGCN, Film
 from graphgym_mdgram.nn.batch import GraphBatch, chunks
 from graphgym_mdgram.nn.link import Parts, link_loss
@@ -30,6 +32,16 @@ def test_the_batched_gcn_equals_pygs_on_unequal_graphs():
     weights = {"layer.model.lin.weight": weight.mT, "layer.model.bias": bias[:, 0]}
     expected = functional_call(stock, weights, (x, batch, film))
     torch.testing.assert_close(batch.unpad(found), batch.unpad(expected))
+
+
+def test_a_frozen_parameter_stays_out_of_the_inner_loop():
+    batch, network = GraphBatch([small_graph(0), small_graph(1)]), VGAE(Parts(), 10, 4)
+    network.encoder.layers[0].weight.requires_grad_(False)
+    context = network.context(batch.pad([graph.x for graph in batch.graphs]), batch)
+    support = EpisodeSampler(batch, 8, 4).draw(2)
+    weights = inner_loop(network, context, support, InnerLoop(2, 0.1, True, 10))
+    assert list(weights) == ["layers.0.bias", "layers.1.weight", "layers.1.bias"]
+    assert weights["layers.0.bias"].any()
 
 
 def test_chunks_bound_the_nodes_and_the_padding():
