@@ -35,7 +35,8 @@ def linear_encoder(x: Tensor, width: int) -> nn.Module:
     is lost when ``width`` is at least that of ``x``. The basis is random, as training leaves it.
     """
     kept = min(width, x.size(1))
-    components = torch.linalg.eigh(x.T @ x).eigenvectors[:, -kept:]
+    # On the CPU, because cuSOLVER can fail to converge on features of low rank.
+    components = torch.linalg.eigh((x.T @ x).cpu()).eigenvectors[:, -kept:].to(x.device)
     basis = nn.init.orthogonal_(x.new_empty(kept, width))
     return FixedLinear(components @ basis, x.new_zeros(width))
 
