@@ -105,9 +105,8 @@ class FineTuning(Adaptation):
 
         return score
 
-    @torch.no_grad()
     def node_vectors(self, task: int) -> list[Tensor]:
         chunk = next(i for i, tasks in enumerate(self.chunks) if task in tasks)
-        x = self.network.eval().node_vectors(self.weights[chunk], self.contexts[chunk])
-        self.network.train()
+        with self.network.frozen():
+            x = self.network.node_vectors(self.weights[chunk], self.contexts[chunk])
         return [self.batches[chunk].unpad(table)[self.chunks[chunk].index(task)] for table in x]

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphgym_mdgram.graph.adjacency import Csr, csr, gcn_matrix, propagate
+from graphgym_mdgram.graph.adjacency import Csr, gcn_matrix, propagate
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import rows
 
@@ -65,15 +65,6 @@ class GraphBatch:
     def propagate(self, x: Tensor) -> Tensor:
         """One hop of the block-diagonal GCN matrix."""
         return propagate(self.memo(_gcn_matrix, x.dtype), x.flatten(0, 1)).view_as(x)
-
-    def closed_sum(self, x: Tensor) -> Tensor:
-        """The sum over each node and its neighbours."""
-        return x + propagate(self._adjacency, x.flatten(0, 1)).view_as(x)
-
-    @cached_property
-    def _adjacency(self) -> Csr:
-        index = self.union.edge_index
-        return csr(index, torch.ones(index.size(1), device=self.device), self.union.num_nodes)
 
     def drop_edges(self, share: float) -> "GraphBatch":
         return GraphBatch([graph.without(share)[0] for graph in self.graphs])

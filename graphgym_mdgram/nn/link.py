@@ -99,12 +99,13 @@ class LinkNetwork(nn.Module, Generic[C]):
         self, weights: Weights, context: C, support: Examples
     ) -> Callable[[int, Tensor], Tensor]:
         """:meth:`predictor` without dropout or gradients."""
-        with self._frozen():
+        with self.frozen():
             predict = self.predictor(weights, context, support)
-        return self._frozen()(predict)
+        return self.frozen()(predict)
 
     @contextmanager
-    def _frozen(self) -> Iterator[None]:
+    def frozen(self) -> Iterator[None]:
+        """No dropout and no gradients meanwhile."""
         self.eval()
         try:
             with torch.no_grad():

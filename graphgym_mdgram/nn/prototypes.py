@@ -8,6 +8,7 @@ from torch import Tensor
 
 from graphgym_mdgram.nn.backbone import Weights, task_weights
 from graphgym_mdgram.nn.batch import GraphBatch, gather
+from graphgym_mdgram.nn.hops import Hop
 from graphgym_mdgram.nn.link import Examples, LinkNetwork
 
 PAIRS_AT_ONCE = 2**13
@@ -42,10 +43,11 @@ Update = Callable[[Tensor, Tensor], Tensor]
 
 
 def two_hops(message: Tensor, first: Update, batch: GraphBatch) -> TwoHops:
-    size = batch.closed_sum(torch.ones_like(message[..., :1]))
-    total = batch.closed_sum(message)
+    closed_sum = Hop(loops=True).once
+    size = closed_sum(torch.ones_like(message[..., :1]), batch)
+    total = closed_sum(message, batch)
     hidden = first(total, size)
-    return TwoHops(size, message, total, hidden, batch.closed_sum(hidden))
+    return TwoHops(size, message, total, hidden, closed_sum(hidden, batch))
 
 
 def at_pairs(
