@@ -1,11 +1,12 @@
 """The meta-epoch: beside the plain version, at larger sizes, and for each method."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import torch
 
-from benchmarks.common import DEVICE, once, peak_memory, seconds, show
+from benchmarks.common import DEVICE, chosen, once, peak_memory, seconds, show
 from benchmarks.training import configured, epoch_beside_plain, meta_epoch, sources
 from graphgym_mdgram.gym.plugin.layers import LAYERS
 from graphgym_mdgram.methods.registry import METHODS
@@ -73,14 +74,14 @@ def authors() -> None:
         show("plain per-task version", f"{plain:.1f} s", f"{plain / took:.1f}x")
 
 
-def backbones() -> None:
+def backbones(only: Sequence[str] = ()) -> None:
     """A meta-epoch on 15 graphs of 2,000 nodes with each backbone, as a multiple of the GCN's."""
-    tasks = sources(spread=0)
+    names, tasks = chosen(BACKBONE_TARGETS, only), sources(spread=0)
     gcn, plain = epoch_beside_plain(tasks, 5)
     show("gcnconv", f"{gcn:.2f} s", f"the plain version takes {plain / gcn:.1f}x (at least 4)")
-    for name, target in BACKBONE_TARGETS.items():
+    for name in names:
         took = seconds(meta_epoch(configured(**{"gnn.layer_type": name}), tasks)[1])
-        show(name, f"{took:.2f} s", f"{took / gcn:.2f}x (at most {target})")
+        show(name, f"{took:.2f} s", f"{took / gcn:.2f}x (at most {BACKBONE_TARGETS[name]})")
 
 
 def methods() -> None:

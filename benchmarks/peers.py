@@ -87,7 +87,7 @@ def _beside_pyg(width: int) -> None:
             tuning.step()
 
     def stock() -> None:
-        for x, graph in zip(inputs.features, graphs, strict=True):
+        for x, graph in zip(inputs(), graphs, strict=True):
             model, index = VGAE(_StockEncoder(x.size(1))).to(DEVICE), graph.edge_index
             optimizer = torch.optim.Adam(model.parameters(), 0.01)
             for _ in range(50):
