@@ -1,60 +1,108 @@
-"""Sparse matrices cut to the largest few entries of each row, a block of rows at a time."""
-
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+"""Products of sparse matrices, cut to the largest few entries of each row as they are made."""
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 
-_BLOCK_ROWS = 2**11
-_SUNK = np.float32(-1e30)
+from graphgym_mdgram.compiled import in_parts
+from graphgym_mdgram.graph import sparse_loops
+from graphgym_mdgram.graph.sparse_loops import Rows
 
-
-def _by_blocks(size: int, compute: Callable[[slice], sp.csr_array]) -> sp.csr_array:
-    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, size, _BLOCK_ROWS)]
-    if len(blocks) == 1:
-        return compute(blocks[0])
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # scipy and NumPy release the GIL
-        return sp.vstack(list(pool.map(compute, blocks)), format="csr")
+_THREAD_ROWS = 256
+_THREAD_PAIRS = 2**12
 
 
-def _strongest(block: sp.csr_array, count: int) -> sp.csr_array:
-    np.maximum(block.data, 0, out=block.data)
-    block.eliminate_zeros()
-    lengths = np.diff(block.indptr)
-    # Rows of like length are padded to a dense array, where selecting needs no sort.
-    classes = np.where(lengths > count, np.ceil(np.log2(np.maximum(lengths, 1))), -1)
-    for level in np.unique(classes[classes >= 0]):
-        rows = np.flatnonzero(classes == level)
-        steps = np.arange(lengths[rows].max(), dtype=block.indptr.dtype)
-        places, inside = block.indptr[rows, None] + steps, steps < lengths[rows, None]
-        values = block.data.take(places, mode="clip") * inside
-        kept = np.take_along_axis(places, values.argpartition(-count)[:, -count:], 1)
-        largest = block.data[kept]
-        block.data[places[inside]] = 0
-        block.data[kept] = largest
-    block.eliminate_zeros()
-    block.sort_indices()
-    return block
+def _rows(matrix: sp.csr_array) -> Rows:
+    starts, columns = (
+        np.ascontiguousarray(own, np.int32).view(np.uint32)
+        for own in (matrix.indptr, matrix.indices)
+    )
+    return starts, columns, np.ascontiguousarray(matrix.data, np.float32)
 
 
-def strongest(matrix: sp.csr_array, count: int) -> sp.csr_array:
-    """Keep the ``count`` largest positive entries of each row."""
-    return _by_blocks(matrix.shape[0], lambda rows: _strongest(matrix[rows].copy(), count))
+def _part(rows: Rows, part: slice) -> Rows:
+    return rows[0][part.start : part.stop + 1], rows[1], rows[2]
 
 
-def without(matrix: sp.csr_array, mask: sp.csr_array) -> sp.csr_array:
-    """``matrix`` less its entries where ``mask``, a matrix of ones, has one."""
-    return matrix - matrix * mask
+def _check_product(left: sp.csr_array, right: sp.csr_array) -> tuple[int, int]:
+    if left.shape[1] != right.shape[0]:
+        raise ValueError(f"Matrices of {left.shape} and {right.shape} have no product.")
+    return left.shape[0], right.shape[1]
 
 
 def strongest_product(
     left: sp.csr_array, right: sp.csr_array, count: int, skip: sp.csr_array | None = None
 ) -> sp.csr_array:
-    """``strongest(without(left @ right, skip))``, never holding the product whole."""
-    if skip is not None:  # the product itself makes those entries negative, which saves two passes
-        left = sp.hstack([left, skip], format="csr")
-        sinks = sp.eye_array(skip.shape[1], dtype=np.float32, format="csr") * _SUNK
-        right = sp.vstack([right, sinks], format="csr")
-    return _by_blocks(left.shape[0], lambda rows: _strongest(left[rows] @ right, count))
+    """The ``count`` largest positive entries of each row of ``left @ right``, in no order.
+
+    Places where ``skip`` has an entry are left out.
+    """
+    size, width = shape = _check_product(left, right)
+    skip = sp.csr_array(shape) if skip is None else skip
+    if skip.shape != shape:
+        raise ValueError(f"A mask of {skip.shape} does not cover a product of {shape}.")
+    count, first, second, skipped = min(count, width), _rows(left), _rows(right), _rows(skip)
+    longest = int(np.diff(right.indptr).max(initial=0))
+    room = np.minimum(np.diff(left.indptr).astype(np.int64) * longest, count)
+
+    def multiply(part: slice) -> sp.csr_array:
+        rows, entries = len(room[part]), room[part].sum()
+        starts, columns = np.zeros(rows + 1, np.int32), np.empty(entries, np.int32)
+        out = starts, columns, np.empty(entries, np.float32)
+        sparse_loops.strongest_rows(
+            _part(first, part), second, _part(skipped, part), count, width, out
+        )
+        return sp.csr_array(out[::-1], shape=(rows, width))
+
+    parts = in_parts(size, _THREAD_ROWS, multiply)
+    return parts[0] if len(parts) == 1 else sp.vstack(parts, format="csr")
+
+
+def strongest(matrix: sp.csr_array, count: int, skip: sp.csr_array | None = None) -> sp.csr_array:
+    """:func:`strongest_product` for one matrix, which may be returned as it is."""
+    is_short = np.diff(matrix.indptr).max(initial=0) <= count
+    if skip is None and is_short and matrix.data.min(initial=1) > 0:
+        return matrix
+    identity = sp.eye_array(matrix.shape[0], dtype=np.float32, format="csr")
+    return strongest_product(identity, matrix, count, skip)
+
+
+def ranked(matrix: sp.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The values and columns ``[rows, count]`` of :func:`strongest`, largest first, then zeros."""
+    rows, shape = _rows(strongest(matrix, count)), (matrix.shape[0], count)
+    values, columns = np.empty(shape, np.int32), np.empty(shape, np.int32)
+
+    def sort(part: slice) -> None:
+        packed = np.zeros(values[part].shape, np.int64)
+        sparse_loops.fill_padded(_part(rows, part), packed)
+        packed.sort()
+        columns[part] = packed
+        values[part] = np.negative(np.right_shift(packed, 32, out=packed), out=packed)
+
+    in_parts(len(values), _THREAD_ROWS, sort)
+    return values.view(np.float32), columns
+
+
+def dense_product(left: sp.csr_array, right: sp.csr_array) -> np.ndarray:
+    out = np.zeros(_check_product(left, right), np.float32)
+    sparse_loops.add_product(_rows(left), _rows(right), out)
+    return out
+
+
+def overlaps(near: sp.csr_array, far: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
+    """``[4, P]`` for pairs of rows of two matrices of one shape, without repeated entries.
+
+    They are the number of columns that both have in ``near``, and then their inner products:
+    ``near`` with ``near``, ``near`` with ``far`` either way round, and ``far`` with ``far``.
+    """
+    if near.shape != far.shape or pairs.min(initial=0) < 0 or pairs.max(initial=0) >= far.shape[0]:
+        raise IndexError(f"The pairs are not rows of matrices of {near.shape} and {far.shape}.")
+    matrices = _rows(near), _rows(far)
+
+    def count(part: slice) -> np.ndarray:
+        own = np.ascontiguousarray(pairs[:, part], np.int64)
+        held, out = np.zeros((far.shape[1], 2), np.float32), np.zeros((4, own.shape[1]), np.float32)
+        sparse_loops.add_overlaps(*matrices, own, held, out)
+        return out
+
+    least = max(_THREAD_PAIRS, far.shape[1] // 32)  # each part clears a row as long as the graph
+    return np.hstack(in_parts(pairs.shape[1], least, count))

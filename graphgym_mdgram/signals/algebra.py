@@ -12,7 +12,7 @@ from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import product
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product, without
+from graphgym_mdgram.graph.sparse_rows import overlaps, ranked, strongest, strongest_product
 from graphgym_mdgram.signals.base import Fitting, row_tops
 from graphgym_mdgram.signals.links import Links
 
@@ -26,7 +26,6 @@ _TABLE_ENTRIES = 2**22
 _PRODUCT_WORK = 10**8
 _FANOUTS = 10, 128
 _HUB_LINKS = 512
-_OVERLAP_PAIRS = 2**15
 
 
 class Algebra:
@@ -139,23 +138,16 @@ class Pruned(Algebra):
 
     def overlaps(self, links: Links, pairs: Tensor) -> Tensor:
         rows = strongest(links.damped(0, 0.5).scipy(), _HUB_LINKS)
-        blocks = (block.cpu().numpy() for block in pairs.split(_OVERLAP_PAIRS, dim=1))
-        counts = [np.diff((rows[one] * rows[other]).indptr) for one, other in blocks]
-        return torch.from_numpy(np.concatenate(counts)).to(pairs.device).float()
+        counts = overlaps(rows, sp.csr_array(rows.shape), pairs.cpu().numpy())[0]
+        return torch.from_numpy(counts).to(pairs.device)
 
     def new_pairs(self, scores: sp.csr_array) -> sp.csr_array:
-        scores = without(scores.tocsr(), self.skipped)
-        return scores if self.graph.space.ordered else (scores + scores.T) / 2
+        scores = scores.tocsr() if self.graph.space.ordered else (scores + scores.T) / 2
+        return strongest(scores, scores.shape[1], self.skipped)
 
     def best(self, matrix: sp.csr_array, count: int) -> tuple[Tensor, Tensor]:
-        count = min(count, matrix.shape[1])
-        matrix = strongest(matrix.tocsr(), count)
-        filled = np.arange(count) < np.diff(matrix.indptr)[:, None]
-        values, columns = np.zeros(filled.shape, np.float32), np.zeros(filled.shape, np.int32)
-        values[filled] = matrix.data
-        columns[filled] = matrix.indices
-        ordered, order = torch.from_numpy(values).to(self.graph.device).sort(descending=True)
-        return ordered, torch.from_numpy(columns).to(self.graph.device).gather(1, order)
+        values, columns = map(torch.from_numpy, ranked(matrix.tocsr(), min(count, matrix.shape[1])))
+        return values.to(self.graph.device), columns.to(self.graph.device)
 
 
 def algebra_for(fitting: Fitting) -> Algebra:

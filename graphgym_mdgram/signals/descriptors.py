@@ -45,7 +45,7 @@ GROUPS: dict[str, type[Group]] = {
 """A signal's full name is its group's, a full stop, and its own. New groups go last."""
 
 _FITTED_FIRST = "features", "manifold"  # the order of fitting fixes each group's random draws
-_BLOCK_PAIRS = {"cpu": 2**13, "cuda": 2**17}
+_BLOCK_PAIRS = {"cpu": 2**15, "cuda": 2**17}
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,9 @@ class Direction(Rankings):
         return cls(space, cls.rank(_kernels(links, algebra), algebra), arcs, by_node)
 
     def describe(self, pairs: Tensor) -> Signals:
-        backwards = self.space.keys(pairs.flip(0))
+        backwards = pairs.flip(0)
         return {
-            "reverse_arc": contains(self.arcs, backwards).float(),
+            "reverse_arc": contains(self.arcs, self.space.keys(backwards)).float(),
             "chain_backwards": self.rankings["chain"].at(backwards).asinh(),
             **super().describe(pairs),
             **at_ends(self.by_node, pairs),

@@ -21,6 +21,7 @@ from graphgym_mdgram.signals.base import (
     eigenpairs,
     unit,
 )
+from graphgym_mdgram.signals.lookups import cosines, dots
 
 MAX_WIDTH = 256
 METRIC_EDGES = 50_000
@@ -77,7 +78,7 @@ class Features(Group):
     views: dict[str, Tensor]  # unit vectors
     length: Tensor  # of the whitened features
     variates: Tensor
-    attraction: Tensor  # [F, 2]: each variate's weight if like attracts like, and unlike
+    attraction: Tensor  # [2, F]: each variate's weight if like attracts like, and unlike
     by_node: dict[str, Tensor]
 
     @classmethod
@@ -107,7 +108,7 @@ class Features(Group):
 
         # The terms of the log likelihood ratio of correlated against independent Gaussians.
         variates, rho = canonical_variates(x, ends, 0.05 + scarcity)
-        attraction = torch.stack([rho.relu(), (-rho).relu()], 1) / (1 - rho**2)[:, None]
+        attraction = torch.stack([rho.relu(), (-rho).relu()]) / (1 - rho**2)
         by_node = {
             "smoothed_norm": smoothed.norm(dim=1),
             "diffused_norm": diffused.norm(dim=1),
@@ -118,18 +119,21 @@ class Features(Group):
         return cls(views, length, variates, attraction, by_node)
 
     def describe(self, pairs: Tensor) -> Signals:
-        views = {name: rows(table, pairs) for name, table in self.views.items()}
-        cosines = {name: vecdot(*view) for name, view in views.items()}
+        angles = {name: cosines(view, pairs) for name, view in self.views.items()}
         left, right = self.length[pairs]
-        distance = (left - right).square() + 2 * left * right * (1 - cosines["whitened"]).relu()
-        alike, unlike = (torch.mul(*rows(self.variates, pairs)) @ self.attraction).asinh().T
-        other_end = views["whitened"].flip(0)
+        distance = (left - right).square() + 2 * left * right * (1 - angles["whitened"]).relu()
+        alike, unlike = dots(self.variates, self.variates, pairs, self.attraction).asinh()
+
+        def to_other(name: str) -> Tensor:
+            view, other = self.views[name], self.views["whitened"]
+            return torch.stack([cosines(view, own, other) for own in (pairs, pairs.flip(0))])
+
         return {
-            **{f"{name}_cosine": closeness(cosine) for name, cosine in cosines.items()},
+            **{f"{name}_cosine": closeness(cosine) for name, cosine in angles.items()},
             "distance": (distance + 1e-3).log(),
             "homophily": alike,
             "heterophily": unlike,
-            "smoothed_to_other": closeness(vecdot(views["smoothed"], other_end)),
-            "neighbours_to_other": closeness(vecdot(views["neighbours"], other_end)),
+            "smoothed_to_other": closeness(to_other("smoothed")),
+            "neighbours_to_other": closeness(to_other("neighbours")),
             **at_ends(self.by_node, pairs),
         }

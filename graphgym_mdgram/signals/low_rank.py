@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import product
@@ -15,19 +16,22 @@ from graphgym_mdgram.signals.base import (
     eigenpairs,
 )
 from graphgym_mdgram.signals.links import Links
+from graphgym_mdgram.signals.lookups import dots
 from graphgym_mdgram.signals.spectrum import orthonormal
 
 _RANKS = 4, 384
 _NODES_A_RANK = 16
 _ROUNDS = 3
-_SHARES = {"whole": 1.0, "third": 1 / 3}  # of the rank
+_SHARES = 1, 1 / 3  # of the rank
 
 
 @dataclass(frozen=True)
 class LowRank(Group):
     smooth = True
 
-    vectors: Tensor  # [2, N, R]: each node's as a source and as a target, weakest direction first
+    sources: Tensor  # [sources, R], weakest direction first
+    targets: Tensor
+    norms: Tensor  # [2, N]: of each node as a source and as a target
 
     @classmethod
     def fit(cls, fitting: Fitting) -> Self | None:
@@ -42,17 +46,19 @@ class LowRank(Group):
             basis = orthonormal(product(back, product(there, basis)))
         reached = product(there, basis)
         rotation = eigenpairs(reached.T @ reached)[1]
-        vectors = basis.new_zeros(2, graph.num_nodes, basis.size(1))
-        vectors[0, : len(reached)] = reached @ rotation
-        vectors[1, graph.space.targets.start :] = basis @ rotation
         # An entry of typical size is then about a hundred.
-        scale = (100 / walk.values.mean().nan_to_num(1)).sqrt()
-        return cls((vectors * scale).half())
+        rotation *= (100 / walk.values.mean().nan_to_num(1)).sqrt()
+        sources, targets = reached @ rotation, basis @ rotation
+        norms = basis.new_zeros(2, graph.num_nodes)
+        norms[0, : len(sources)] = sources.norm(dim=1)
+        norms[1, graph.space.targets.start :] = targets.norm(dim=1)
+        return cls(sources, targets, norms)
 
     def describe(self, pairs: Tensor) -> Signals:
-        source, target = self.vectors[0, pairs[0]].float(), self.vectors[1, pairs[1]].float()
-        terms, signals = source * target, Signals()
-        for name, share in _SHARES.items():
-            signals[name] = terms[:, -max(1, round(share * terms.size(1))) :].sum(1).asinh()
-        norms = source.norm(dim=1) * target.norm(dim=1)
-        return signals | {"cosine": terms.sum(1) / (norms + 1e-3)}
+        rank, first_target = self.targets.size(1), self.norms.size(1) - len(self.targets)
+        strongest_first = torch.arange(rank, device=pairs.device).flip(0)
+        filters = [strongest_first < max(1, round(share * rank)) for share in _SHARES]
+        places = torch.stack([pairs[0], pairs[1] - first_target])
+        whole, third = dots(self.sources, self.targets, places, torch.stack(filters).float())
+        cosine = whole / (self.norms.gather(1, pairs).prod(0) + 1e-3)
+        return {"whole": whole.asinh(), "third": third.asinh(), "cosine": cosine}

@@ -5,13 +5,13 @@ from typing import Self
 
 import torch
 from torch import Tensor
-from torch.linalg import vecdot
 
 from graphgym_mdgram.graph.adjacency import Csr, csr, smooth
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.graph.pairs import both_ways, rows
+from graphgym_mdgram.graph.pairs import both_ways
 from graphgym_mdgram.signals.base import Fitting, Group, Signals, at_ends, closeness, prefixed, unit
 from graphgym_mdgram.signals.features import Features
+from graphgym_mdgram.signals.lookups import cosines
 from graphgym_mdgram.signals.neighbours import nearest
 from graphgym_mdgram.signals.spectrum import Walk, Walks
 
@@ -33,16 +33,16 @@ class Neighbourhoods:
 
     @classmethod
     def fit(cls, view: Tensor) -> Self:
-        cosines, found = (part[:, 1:] for part in nearest(view, view, SEARCHED + 1))
-        outer_radius = cosines.mean(1)
+        nearness, found = (part[:, 1:] for part in nearest(view, view, SEARCHED + 1))
+        outer_radius = nearness.mean(1)
         # A hub is near everything, so discount each candidate by its own radius.
-        best = (2 * cosines - outer_radius[found]).topk(min(LINKED, found.size(1))).indices
+        best = (2 * nearness - outer_radius[found]).topk(min(LINKED, found.size(1))).indices
         chosen = torch.bincount(found[:, :_HUB_RANKS].flatten(), minlength=len(view))
         similar = found.gather(1, best).int()
-        return cls(view, similar, cosines[:, :2].mean(1), outer_radius, chosen.float().log1p())
+        return cls(view, similar, nearness[:, :2].mean(1), outer_radius, chosen.float().log1p())
 
     def describe(self, pairs: Tensor) -> Signals:
-        cosine = vecdot(*rows(self.view, pairs))
+        cosine = cosines(self.view, pairs)
         return {
             "local_cosine": 2 * cosine - self.outer_radius[pairs].sum(0),
             "inner_standing": closeness(cosine) - closeness(self.inner_radius[pairs]),
@@ -90,7 +90,7 @@ class Manifold(Group):
 
     def describe(self, pairs: Tensor) -> Signals:
         return {
-            "spread_cosine": closeness(vecdot(*rows(self.far.view, pairs))),
+            "spread_cosine": closeness(cosines(self.far.view, pairs)),
             **at_ends(self.by_node, pairs),
             **prefixed("near_", self.near.describe(pairs)),
             **prefixed("far_", self.far.describe(pairs)),

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import scipy_adjacency
-from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product
+from graphgym_mdgram.graph.sparse_rows import overlaps, strongest, strongest_product
 from graphgym_mdgram.signals.base import Fitting, Group, Signals
 
 NEIGHBOURS = 256
@@ -39,7 +38,8 @@ class Paths(Group):
         return cls(one_step, strongest_product(near, onwards, WALK_ENDS), damping)
 
     def describe(self, pairs: Tensor) -> Signals:
-        common, allocation, three, four = self._count(*pairs.cpu().numpy()).to(pairs.device)
+        counts = overlaps(self.one_step, self.two_steps, pairs.cpu().numpy())
+        common, allocation, three, four = torch.from_numpy(counts).to(pairs.device)
         ends = self.damping[pairs].prod(0)
         # The factors lift typical counts to where the logarithm bends.
         return {
@@ -51,11 +51,3 @@ class Paths(Group):
             "four_edges": (100 * four).log1p(),
             "four_edges_by_degree": (1000 * four * ends).log1p(),
         }
-
-    def _count(self, u: np.ndarray, v: np.ndarray) -> Tensor:
-        one_u, one_v = self.one_step[u], self.one_step[v]
-        two_u, two_v = self.two_steps[u], self.two_steps[v]
-        shared = one_u * one_v
-        three = (two_u * one_v).sum(1) + (one_u * two_v).sum(1)
-        counts = [np.diff(shared.indptr), shared.sum(1), three, (two_u * two_v).sum(1)]
-        return torch.from_numpy(np.stack(counts).astype(np.float32))

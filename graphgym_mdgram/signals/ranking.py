@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.spaces import PairSpace
 from graphgym_mdgram.signals.algebra import Algebra, Matrix
 from graphgym_mdgram.signals.base import NOBODY, Group, Signals
+from graphgym_mdgram.signals.lookups import listed
 
 PROPOSED = 48
 _CONTEST = 10  # the length of the lists that people read
@@ -19,11 +19,10 @@ _CONTEST = 10  # the length of the lists that people read
 class Ranking:
     """Scores are in units of half a typical top-ten score. A pair in no list has zero."""
 
-    keys: Tensor  # sorted, and closed by one that no pair has
+    targets: Tensor  # [sources, width], best first
     scores: Tensor
     best: Tensor  # [2, N]: of each node's list as a source, and as a target
     tenth: Tensor
-    proposals: Tensor  # [sources, PROPOSED]
 
     @classmethod
     def of(cls, scores: Matrix, algebra: Algebra) -> Self:
@@ -40,21 +39,15 @@ class Ranking:
             table[1, space.targets.start :] = incoming[:, : place + 1][:, -1]
             return table / unit
 
-        targets = (targets + space.targets.start).masked_fill_(values == 0, NOBODY)
-        sources, places = (values > 0).nonzero().T
-        keys, order = space.keys(torch.stack([sources, targets[sources, places].long()])).sort()
-        keys = torch.cat([keys, keys.new_full((1,), space.size)])
-        kept = torch.cat([values[sources, places][order], values.new_zeros(1)]) / unit
-        distinct = keys.diff(prepend=keys.new_full((1,), -1)) > 0
-        proposals = targets[:, :PROPOSED].int().contiguous()
-        return cls(keys[distinct], kept[distinct], by_node(0), by_node(_CONTEST - 1), proposals)
+        targets = (targets.int() + space.targets.start).masked_fill_(values == 0, NOBODY)
+        return cls(targets, values / unit, by_node(0), by_node(_CONTEST - 1))
 
-    def at(self, keys: Tensor) -> Tensor:
-        place = torch.searchsorted(self.keys, keys)
-        return self.scores[place] * (self.keys[place] == keys)
+    def at(self, pairs: Tensor, ordered: bool = True) -> Tensor:
+        score = listed(self.targets, self.scores, pairs)
+        return score if ordered else score.maximum(self.at(pairs.flip(0)))
 
-    def describe(self, name: str, pairs: Tensor, keys: Tensor) -> Signals:
-        score = self.at(keys)
+    def describe(self, name: str, pairs: Tensor, ordered: bool) -> Signals:
+        score = self.at(pairs, ordered)
         return {
             name: score.asinh(),
             f"{name}_of_best": (score / (self.best.gather(1, pairs) + 1e-6)).clamp(max=1),
@@ -75,10 +68,10 @@ class Rankings(Group):
         return {name: Ranking.of(scores, algebra) for name, scores in kernels}
 
     def describe(self, pairs: Tensor) -> Signals:
-        keys, signals = self.space.keys(pairs), Signals()
+        signals = Signals()
         for name, ranking in self.rankings.items():
-            signals |= ranking.describe(name, pairs, keys)
+            signals |= ranking.describe(name, pairs, self.space.ordered)
         return signals
 
     def propose(self, sources: Tensor) -> list[Tensor]:
-        return [ranking.proposals[sources] for ranking in self.rankings.values()]
+        return [ranking.targets[sources, :PROPOSED] for ranking in self.rankings.values()]

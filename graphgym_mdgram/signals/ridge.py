@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import product
+from graphgym_mdgram.graph.sparse_rows import dense_product
 from graphgym_mdgram.signals.algebra import Algebra, Dense, Matrix, Pruned, algebra_for
 from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting, row_tops, unit
 from graphgym_mdgram.signals.links import Links
@@ -123,7 +124,7 @@ def _blockwise(links: Links, ridge: float, blocks: list[_Block], kept: int) -> s
     rows, columns, values = [], [], []
     for block in blocks:
         own = by_target[block.targets]
-        gram = torch.from_numpy((own @ own.T).toarray()).to(links.values.device)
+        gram = torch.from_numpy(dense_product(own, own.T.tocsr())).to(links.values.device)
         weights = ridge_weights(gram, ridge).T[: block.solved].contiguous()
         largest = row_tops(weights.abs(), min(kept, len(gram)))[1]
         rows.append(block.targets[largest.cpu().numpy()].ravel())

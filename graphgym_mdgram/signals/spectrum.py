@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import Csr, csr, gcn_matrix, product, smooth
-from graphgym_mdgram.graph.pairs import rows
 from graphgym_mdgram.signals.base import (
     Fitting,
     Group,
@@ -17,6 +16,7 @@ from graphgym_mdgram.signals.base import (
     eigenpairs,
     unit,
 )
+from graphgym_mdgram.signals.lookups import cosines, dots
 
 _ROUNDS = 4
 _HOPS_A_ROUND = 3
@@ -50,8 +50,8 @@ class Walks:
 
     names: list[str]
     vectors: Tensor  # [N, R]
-    filters: Tensor  # [R, walks]: each eigenvector's weight in each kernel
-    norms: Tensor  # [N, walks]
+    filters: Tensor  # [walks, R]: each eigenvector's weight in each kernel
+    norms: Tensor  # [walks, N]
 
     @classmethod
     def fit(cls, matrix: Csr, walks: tuple[Walk, ...], fitting: Fitting) -> Self:
@@ -63,21 +63,21 @@ class Walks:
         vectors = basis @ rotation
         values = values / values.abs().max().clamp(min=1e-12)
         place = values.abs().argsort(descending=True).argsort()
-        filters = torch.stack([values**walk.length * (place < walk.rank) for walk in walks], 1)
-        norms = (vectors.square() @ filters.abs() * size + 1e-3).sqrt()
+        filters = torch.stack([values**walk.length * (place < walk.rank) for walk in walks])
+        norms = (filters.abs() @ vectors.square().T * size + 1e-3).sqrt()
         return cls(
             [f"walk{walk.length}_rank{walk.rank}" for walk in walks], vectors, filters, norms
         )
 
     def describe(self, pairs: Tensor) -> Signals:
-        norms = rows(self.norms, pairs)
-        kernels = torch.mul(*rows(self.vectors, pairs)) @ self.filters * len(self.vectors)
-        cosines = closeness(0.98 * kernels / (norms[0] * norms[1]))
+        norms = self.norms.index_select(1, pairs.flatten()).view(len(self.norms), *pairs.shape)
+        kernels = dots(self.vectors, self.vectors, pairs, self.filters * len(self.vectors))
+        angles = closeness(0.98 * kernels / (norms[:, 0] * norms[:, 1]))
         return {
-            **{f"{name}_cosine": own for name, own in zip(self.names, cosines.T, strict=True)},
-            **dict(zip(self.names, kernels.asinh().T, strict=True)),
-            f"{self.names[0]}_norm": norms[..., 0].log1p(),
-            f"{self.names[-1]}_norm": norms[..., -1].log1p(),
+            **{f"{name}_cosine": own for name, own in zip(self.names, angles, strict=True)},
+            **dict(zip(self.names, kernels.asinh(), strict=True)),
+            f"{self.names[0]}_norm": norms[0].log1p(),
+            f"{self.names[-1]}_norm": norms[-1].log1p(),
         }
 
 
@@ -110,8 +110,5 @@ class Spectrum(Group):
         return cls(walks, codes)
 
     def describe(self, pairs: Tensor) -> Signals:
-        overlaps = {
-            name: closeness(torch.linalg.vecdot(*rows(codes, pairs)))
-            for name, codes in self.codes.items()
-        }
+        overlaps = {name: closeness(cosines(codes, pairs)) for name, codes in self.codes.items()}
         return self.walks.describe(pairs) | overlaps

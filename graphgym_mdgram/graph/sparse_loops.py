@@ -1,0 +1,138 @@
+"""The loops behind :mod:`sparse_rows`. A matrix is its ``(starts, columns, values)``.
+
+Indices are unsigned, which spares Numba a test for negative ones at every step.
+"""
+
+import numpy as np
+
+from graphgym_mdgram.compiled import compiled
+
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+_INFINITY_BITS = 0x7F800000
+
+
+@compiled
+def strongest_rows(left: Rows, right: Rows, skip: Rows, count: int, width: int, out: Rows) -> None:
+    """Each row of ``left @ right``, cut to its ``count`` largest positive entries off ``skip``."""
+    starts, middles, weights = left
+    right_starts, right_columns, right_values = right
+    skip_starts, skip_columns, _ = skip
+    out_starts, out_columns, out_values = out
+    sums, is_new = np.zeros(width, np.float32), np.ones(width, np.uint8)
+    columns, values = np.empty(width + 1, np.uint32), np.empty(width + 1, np.float32)
+    for row in range(len(starts) - 1):
+        reached = np.uint64(0)
+        for at in range(starts[row], starts[row + 1]):
+            middle, weight = middles[at], weights[at]
+            for onward in range(right_starts[middle], right_starts[middle + 1]):
+                column = right_columns[onward]
+                columns[reached] = column
+                reached += is_new[column]
+                is_new[column] = 0
+                sums[column] += weight * right_values[onward]
+        for at in range(skip_starts[row], skip_starts[row + 1]):
+            sums[skip_columns[at]] = 0
+        for at in range(reached):
+            column = columns[at]
+            values[at] = sums[column]
+            sums[column], is_new[column] = 0, 1
+        start = out_starts[row]
+        kept = _keep_largest(values[:reached], columns, count)
+        for at in range(kept):
+            out_columns[start + at], out_values[start + at] = columns[at], values[at]
+        out_starts[row + 1] = start + kept
+
+
+@compiled
+def _keep_largest(values: np.ndarray, columns: np.ndarray, count: int) -> int:
+    """Move the ``count`` largest positive values to the front, and say how many there are.
+
+    Positive floats are ordered like their bits. Bisecting on those needs only counts, which run
+    on vectors without a branch, and so beats a quickselect several times over.
+    """
+    bits = values.view(np.int32)
+    low, high, above = 0, _INFINITY_BITS, 0  # more than ``count`` exceed low; ``above`` exceed high
+    if _count_above(bits, 0) <= count:
+        high, above = 0, count
+    while above < count and high - low > 1:
+        middle = (low + high) // 2
+        found = _count_above(bits, middle)
+        if found > count:
+            low = middle
+        else:
+            high, above = middle, found
+    ties, kept = count - above, np.uint64(0)
+    for at in range(len(bits)):
+        own = bits[at]
+        bits[kept], columns[kept] = own, columns[at]
+        kept += np.uint64(own > high)
+        if ties > 0 and own == high:
+            ties -= 1
+            kept += np.uint64(1)
+    return int(kept)
+
+
+@compiled
+def _count_above(bits: np.ndarray, bound: int) -> np.int32:
+    found, narrow = np.int32(0), np.int32(bound)
+    for at in range(len(bits)):
+        found = np.int32(found + (bits[at] > narrow))
+    return found
+
+
+@compiled
+def fill_padded(matrix: Rows, out: np.ndarray) -> None:
+    """``out[row, place]`` gets an entry's negated bits in its high half, and its column below."""
+    starts, columns, values = matrix
+    bits = values.view(np.int32)
+    for row in range(len(starts) - 1):
+        start = starts[row]
+        for at in range(start, starts[row + 1]):
+            out[row, at - start] = (-np.int64(bits[at]) << 32) + columns[at]
+
+
+@compiled
+def add_product(left: Rows, right: Rows, out: np.ndarray) -> None:
+    starts, middles, weights = left
+    right_starts, right_columns, right_values = right
+    for row in range(len(starts) - 1):
+        sums = out[row]
+        for at in range(starts[row], starts[row + 1]):
+            middle, weight = middles[at], weights[at]
+            for onward in range(right_starts[middle], right_starts[middle + 1]):
+                sums[right_columns[onward]] += weight * right_values[onward]
+
+
+@compiled
+def add_overlaps(
+    near: Rows, far: Rows, pairs: np.ndarray, held: np.ndarray, out: np.ndarray
+) -> None:
+    """See :func:`sparse_rows.overlaps`. ``held`` is zeros ``[columns, 2]``, to spread rows out in.
+
+    Pairs mostly come in runs that share a node, whose rows stay spread out for the whole run.
+    """
+    holder, size = -1, pairs.shape[1]
+    for pair in range(size):
+        one, other = pairs[0, pair], pairs[1, pair]
+        after = min(pair + 1, size - 1)
+        if one != holder and other in (holder, pairs[0, after], pairs[1, after]):
+            one, other = other, one
+        if one != holder:
+            for side, (starts, columns, values) in enumerate((near, far)):
+                if holder >= 0:
+                    for at in range(starts[holder], starts[holder + 1]):
+                        held[columns[at], side] = 0
+                for at in range(starts[one], starts[one + 1]):
+                    held[columns[at], side] = values[at]
+            holder = one
+        for side, (starts, columns, values) in enumerate((near, far)):
+            shared, with_near, with_far = 0, np.float32(0), np.float32(0)
+            for at in range(starts[other], starts[other + 1]):
+                column = columns[at]
+                shared += held[column, 0] != 0
+                with_near += held[column, 0] * values[at]
+                with_far += held[column, 1] * values[at]
+            out[0, pair] += shared * (side == 0)
+            out[1 + side, pair] += with_near
+            out[2 + side, pair] += with_far
