@@ -10,6 +10,7 @@ import torch
 T = TypeVar("T")
 
 _PARTS_A_THREAD = 4  # rows differ in cost, so threads take parts as they come free
+_STEPS_A_PART = 2**21  # of a nanosecond or two each
 _VECTOR_SUMS = {"reassoc", "contract"}
 
 
@@ -22,13 +23,13 @@ def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(**options)(loop)
 
 
-def in_parts(size: int, least: int, work: Callable[[slice], T]) -> list[T]:
-    """``work`` on consecutive parts of ``range(size)``, of about ``least`` or more, in threads.
+def in_parts(size: int, steps: float, work: Callable[[slice], T]) -> list[T]:
+    """``work`` on consecutive parts of ``range(size)``, in threads if it takes many ``steps``.
 
     Numba's own threads are not used: they abort after a fork, or if two callers share them.
     """
     threads = torch.get_num_threads()
-    count = min(size // max(least, 1), _PARTS_A_THREAD * threads)
+    count = min(size, int(steps / _STEPS_A_PART), _PARTS_A_THREAD * threads)
     if threads == 1 or count < 2:
         return [work(slice(0, size))]
     parts = (slice(size * part // count, size * (part + 1) // count) for part in range(count))

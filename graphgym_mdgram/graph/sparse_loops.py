@@ -9,7 +9,9 @@ from graphgym_mdgram.compiled import compiled
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-_INFINITY_BITS = 0x7F800000
+# Positive floats are ordered like their bits, read as integers.
+_MAGNITUDE = 0x7FFFFFFF
+_DOUBLING = 2**23
 
 
 @compiled
@@ -38,58 +40,85 @@ def strongest_rows(left: Rows, right: Rows, skip: Rows, count: int, width: int, 
             values[at] = sums[column]
             sums[column], is_new[column] = 0, 1
         start = out_starts[row]
-        kept = _keep_largest(values[:reached], columns, count)
+        kept = _keep_largest(values[:reached].view(np.int32), columns, count, np.int64(0))
         for at in range(kept):
             out_columns[start + at], out_values[start + at] = columns[at], values[at]
         out_starts[row + 1] = start + kept
 
 
 @compiled
-def _keep_largest(values: np.ndarray, columns: np.ndarray, count: int) -> int:
-    """Move the ``count`` largest positive values to the front, and say how many there are.
+def pack_largest(matrix: np.ndarray, out: np.ndarray) -> None:
+    """:func:`pack_entries` for the largest entries of each dense row."""
+    width = matrix.shape[1]
+    keys, columns = np.empty(width, np.int32), np.empty(width, np.uint32)
+    for row in range(len(matrix)):
+        bits = matrix[row].view(np.int32)
+        for at in range(width):  # the bits of a negative float grow as it falls
+            keys[at] = bits[at] if bits[at] >= 0 else -(bits[at] & _MAGNITUDE)
+            columns[at] = at
+        _keep_largest(keys, columns, out.shape[1], np.int64(-_MAGNITUDE - 1))
+        for at in range(out.shape[1]):
+            out[row, at] = _packed(keys[at], columns[at])
 
-    Positive floats are ordered like their bits. Bisecting on those needs only counts, which run
-    on vectors without a branch, and so beats a quickselect several times over.
+
+@compiled
+def _keep_largest(keys: np.ndarray, columns: np.ndarray, count: int, floor: int) -> int:
+    """Move the ``count`` largest keys above ``floor`` to the front, and say how many there are.
+
+    The bound is searched by counting, which runs on vectors without a branch, and so beats a
+    quickselect several times over. Of equal keys, the first are kept.
     """
-    bits = values.view(np.int32)
-    low, high, above = 0, _INFINITY_BITS, 0  # more than ``count`` exceed low; ``above`` exceed high
-    if _count_above(bits, 0) <= count:
-        high, above = 0, count
-    while above < count and high - low > 1:
-        middle = (low + high) // 2
-        found = _count_above(bits, middle)
+    low, high, above, stride = floor, floor, count, _DOUBLING
+    if _count_above(keys, floor) > count:
+        high, above = _largest(keys), 0
+    while above < count and high - low > 1:  # more than ``count`` exceed low; ``above`` exceed high
+        middle = max((low + high) // 2, high - stride)
+        found, stride = _count_above(keys, middle), 2 * stride
         if found > count:
             low = middle
         else:
             high, above = middle, found
     ties, kept = count - above, np.uint64(0)
-    for at in range(len(bits)):
-        own = bits[at]
-        bits[kept], columns[kept] = own, columns[at]
+    for at in range(len(keys)):
+        own = keys[at]
+        keys[kept], columns[kept] = own, columns[at]
         kept += np.uint64(own > high)
         if ties > 0 and own == high:
             ties -= 1
             kept += np.uint64(1)
-    return int(kept)
+    return np.int64(kept)
 
 
 @compiled
-def _count_above(bits: np.ndarray, bound: int) -> np.int32:
+def _largest(keys: np.ndarray) -> int:
+    largest = keys[0]
+    for at in range(len(keys)):
+        largest = max(largest, keys[at])
+    return np.int64(largest)
+
+
+@compiled
+def _count_above(keys: np.ndarray, bound: int) -> np.int32:
     found, narrow = np.int32(0), np.int32(bound)
-    for at in range(len(bits)):
-        found = np.int32(found + (bits[at] > narrow))
+    for at in range(len(keys)):
+        found = np.int32(found + (keys[at] > narrow))
     return found
 
 
 @compiled
-def fill_padded(matrix: Rows, out: np.ndarray) -> None:
-    """``out[row, place]`` gets an entry's negated bits in its high half, and its column below."""
+def _packed(key: int, column: int) -> int:
+    return (-np.int64(key) << 32) + column
+
+
+@compiled
+def pack_entries(matrix: Rows, out: np.ndarray) -> None:
+    """Each as an integer that sorts the largest first, with its column in the low half."""
     starts, columns, values = matrix
     bits = values.view(np.int32)
     for row in range(len(starts) - 1):
         start = starts[row]
         for at in range(start, starts[row + 1]):
-            out[row, at - start] = (-np.int64(bits[at]) << 32) + columns[at]
+            out[row, at - start] = _packed(bits[at], columns[at])
 
 
 @compiled

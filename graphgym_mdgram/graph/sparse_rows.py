@@ -1,5 +1,7 @@
 """Products of sparse matrices, cut to the largest few entries of each row as they are made."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -7,8 +9,7 @@ from graphgym_mdgram.compiled import in_parts
 from graphgym_mdgram.graph import sparse_loops
 from graphgym_mdgram.graph.sparse_loops import Rows
 
-_THREAD_ROWS = 256
-_THREAD_PAIRS = 2**12
+_STEPS_AN_ENTRY = 4  # to choose or sort it
 
 
 def _rows(matrix: sp.csr_array) -> Rows:
@@ -21,6 +22,10 @@ def _rows(matrix: sp.csr_array) -> Rows:
 
 def _part(rows: Rows, part: slice) -> Rows:
     return rows[0][part.start : part.stop + 1], rows[1], rows[2]
+
+
+def _mean_length(matrix: sp.csr_array) -> float:
+    return matrix.nnz / max(matrix.shape[0], 1)
 
 
 def _check_product(left: sp.csr_array, right: sp.csr_array) -> tuple[int, int]:
@@ -53,7 +58,7 @@ def strongest_product(
         )
         return sp.csr_array(out[::-1], shape=(rows, width))
 
-    parts = in_parts(size, _THREAD_ROWS, multiply)
+    parts = in_parts(size, _STEPS_AN_ENTRY * left.nnz * _mean_length(right), multiply)
     return parts[0] if len(parts) == 1 else sp.vstack(parts, format="csr")
 
 
@@ -62,8 +67,23 @@ def strongest(matrix: sp.csr_array, count: int, skip: sp.csr_array | None = None
     is_short = np.diff(matrix.indptr).max(initial=0) <= count
     if skip is None and is_short and matrix.data.min(initial=1) > 0:
         return matrix
-    identity = sp.eye_array(matrix.shape[0], dtype=np.float32, format="csr")
-    return strongest_product(identity, matrix, count, skip)
+    return strongest_sum([matrix], [1], count, skip)
+
+
+def strongest_sum(
+    matrices: Sequence[sp.csr_array],
+    weights: Sequence[float],
+    count: int,
+    skip: sp.csr_array | None = None,
+) -> sp.csr_array:
+    """:func:`strongest_product` for a weighted sum. scipy is slow to add rows in no order."""
+    size, terms = matrices[0].shape[0], len(matrices)
+    stacked = matrices[0] if terms == 1 else sp.vstack(matrices, format="csr")
+    rows = np.arange(terms * size, dtype=np.int32).reshape(terms, size).T.ravel()
+    starts = terms * np.arange(size + 1, dtype=np.int32)
+    values = np.tile(np.array(weights, np.float32), size)
+    adding = sp.csr_array((values, rows, starts), shape=(size, terms * size))
+    return strongest_product(adding, stacked, count, skip)
 
 
 def ranked(matrix: sp.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -73,13 +93,31 @@ def ranked(matrix: sp.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
 
     def sort(part: slice) -> None:
         packed = np.zeros(values[part].shape, np.int64)
-        sparse_loops.fill_padded(_part(rows, part), packed)
+        sparse_loops.pack_entries(_part(rows, part), packed)
         packed.sort()
         columns[part] = packed
         values[part] = np.negative(np.right_shift(packed, 32, out=packed), out=packed)
 
-    in_parts(len(values), _THREAD_ROWS, sort)
+    in_parts(len(values), _STEPS_AN_ENTRY * values.size, sort)
     return values.view(np.float32), columns
+
+
+def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """:func:`ranked` for a dense matrix, whose entries may have either sign."""
+    if count > matrix.shape[1]:
+        raise ValueError(f"A matrix of {matrix.shape} has no {count} columns.")
+    matrix, packed = (
+        np.ascontiguousarray(matrix, np.float32),
+        np.empty((len(matrix), count), np.int64),
+    )
+
+    def sort(part: slice) -> None:
+        sparse_loops.pack_largest(matrix[part], packed[part])
+        packed[part].sort()
+
+    in_parts(len(matrix), matrix.size, sort)
+    columns = packed.astype(np.int32).astype(np.int64)
+    return np.take_along_axis(matrix, columns, 1), columns
 
 
 def dense_product(left: sp.csr_array, right: sp.csr_array) -> np.ndarray:
@@ -104,5 +142,5 @@ def overlaps(near: sp.csr_array, far: sp.csr_array, pairs: np.ndarray) -> np.nda
         sparse_loops.add_overlaps(*matrices, own, held, out)
         return out
 
-    least = max(_THREAD_PAIRS, far.shape[1] // 32)  # each part clears a row as long as the graph
-    return np.hstack(in_parts(pairs.shape[1], least, count))
+    steps = _STEPS_AN_ENTRY * pairs.shape[1] * (_mean_length(near) + _mean_length(far))
+    return np.hstack(in_parts(pairs.shape[1], steps, count))

@@ -31,25 +31,47 @@ class PairScorer:
     weights: dict[str, Tensor]  # what an update may change
     prior_precision: Tensor  # of the head
 
-    def head_inputs(self, rows: Tensor) -> Tensor:
-        weights, rows = self.weights, rows.to(self.fisher.dtype)
-        pair, source, target = self.layout.split(rows)
-        pooled, difference = torch.cat([pair, source + target], dim=-1), source - target
-        discriminants = pooled @ self.fisher - self.fisher_offsets
-        common = F.linear(pooled, weights["common"], weights["common_bias"])
-        common = common + F.linear(discriminants, weights["discriminants"])
-        apart = F.linear(difference, weights["apart"])
-        if self.ordered:
-            first = 2 * F.silu(common + apart)
-        else:
-            first, difference = F.silu(common + apart) + F.silu(common - apart), difference.abs()
-        second = F.silu(F.linear(first, weights["second"], weights["second_bias"]))
-        constant = torch.ones_like(second[..., :1])
-        return torch.cat([discriminants, constant, second, pooled, difference], dim=-1)
-
     def __call__(self, rows: Tensor) -> Tensor:
-        """Logits ``[...]`` of scaled rows ``[..., layout.width]``."""
-        return self.head_inputs(rows) @ self.weights["head"]
+        """Logits ``[...]`` of scaled rows ``[..., layout.width]``: :meth:`head_inputs` by the head.
+
+        The linear parts are folded into weights of the rows themselves, which are never copied.
+        """
+        rows, hidden = rows.to(self.fisher.dtype), len(self.weights["second"])
+        sizes = [_DISCRIMINANTS, 1, hidden, len(self.fisher), len(self.layout.end)]
+        of_discriminants, constant, of_second, of_pooled, of_gap = self.weights["head"].split(sizes)
+        direct = self.layout.for_each_column(of_pooled + self.fisher @ of_discriminants)
+        gap = self._gap(rows)
+        logits = self._second_layer(rows, gap) @ of_second + rows @ direct
+        logits = logits + (gap if self.ordered else gap.abs()) @ of_gap
+        return logits + (constant[0] - self.fisher_offsets @ of_discriminants)
+
+    def head_inputs(self, rows: Tensor) -> Tensor:
+        rows = rows.to(self.fisher.dtype)
+        pooled, gap = self.layout.pooled(rows), self._gap(rows)
+        discriminants, second = (
+            pooled @ self.fisher - self.fisher_offsets,
+            self._second_layer(rows, gap),
+        )
+        parts = discriminants, torch.ones_like(second[..., :1]), second, pooled
+        return torch.cat([*parts, gap if self.ordered else gap.abs()], dim=-1)
+
+    def _gap(self, rows: Tensor) -> Tensor:
+        _, source, target = self.layout.split(rows)
+        return source - target
+
+    def _second_layer(self, rows: Tensor, gap: Tensor) -> Tensor:
+        weights = self.weights
+        common = weights["common"] + weights["discriminants"] @ self.fisher.T
+        bias = weights["common_bias"] - weights["discriminants"] @ self.fisher_offsets
+        if self.ordered:
+            pair, end = common.tensor_split([len(self.layout.pair)], dim=1)
+            joined = torch.cat([pair, end + weights["apart"], end - weights["apart"]], dim=1)
+            first, onward = F.silu(F.linear(rows, joined, bias)), 2 * weights["second"]
+        else:
+            both = F.linear(self.layout.pooled(rows), common, bias)
+            apart = F.linear(gap, weights["apart"])
+            first, onward = F.silu(both + apart) + F.silu(both - apart), weights["second"]
+        return F.silu(F.linear(first, onward, weights["second_bias"]))
 
     def with_weights(self, **weights: Tensor) -> "PairScorer":
         return replace(self, weights=self.weights | weights)

@@ -20,7 +20,7 @@ class Attribution:
 
     def __init__(self, fitted: Fitted, typical: Tensor) -> None:
         self.fitted, layout = fitted, fitted.scale.layout
-        self.baseline = fitted.rows(typical).float().median(0).values
+        self.baseline = fitted.rows(typical).median(0).values
         words = [words_for(name) for name in layout.names]
         self.themes = list(dict.fromkeys(words))
         by_name = torch.tensor([self.themes.index(own) for own in words], device=typical.device)
@@ -33,7 +33,7 @@ class Attribution:
 
     @torch.enable_grad()
     def _by_column(self, pairs: Tensor) -> Tensor:
-        gap = self.fitted.rows(pairs).float() - self.baseline
+        gap = self.fitted.rows(pairs) - self.baseline
         slopes = torch.zeros_like(gap)
         for step in range(_STEPS):
             between = (self.baseline + (step + 0.5) / _STEPS * gap).requires_grad_()

@@ -12,7 +12,13 @@ from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import product
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.graph.sparse_rows import overlaps, ranked, strongest, strongest_product
+from graphgym_mdgram.graph.sparse_rows import (
+    overlaps,
+    ranked,
+    strongest,
+    strongest_product,
+    strongest_sum,
+)
 from graphgym_mdgram.signals.base import Fitting, row_tops
 from graphgym_mdgram.signals.links import Links
 
@@ -21,7 +27,8 @@ Matrix = Any
 DENSE_ENTRIES = 2**25
 _ALWAYS_DENSE_SIDE = 1200
 _DENSE_REACH = 0.08  # of a list, within two edges; below this, pruning loses little
-_DENSE_FACTOR = 0.04  # the density from which a dense product beats a sparse one
+_CACHED_COLUMNS = 64
+_DENSE_FACTOR = 0.2  # the density from which a dense product beats a sparse one
 _TABLE_ENTRIES = 2**22
 _PRODUCT_WORK = 10**8
 _FANOUTS = 10, 128
@@ -50,6 +57,9 @@ class Algebra:
     def finish(self, links: Links, matrix: Matrix) -> Matrix:
         """``links @ matrix`` as scores of sources by targets. Known pairs need none."""
         return self.step(links, matrix)
+
+    def plus(self, matrix: Matrix, weight: float, other: Matrix) -> Matrix:
+        return matrix + weight * other
 
     def three_steps(self, first: Links, second: Links, third: Links) -> Matrix:
         return self.finish(first, self.step(second, self.matrix(third)))
@@ -84,7 +94,8 @@ class Dense(Algebra):
     def step(self, links: Links, matrix: Tensor) -> Tensor:
         if len(links.values) > _DENSE_FACTOR * links.shape[0] * links.shape[1]:
             return links.dense() @ matrix
-        return product(links.csr(), matrix)
+        rows, width = links.csr(), _CACHED_COLUMNS if matrix.is_cpu else matrix.size(1)
+        return torch.cat([product(rows, block) for block in matrix.split(width, dim=1)], dim=1)
 
     def three_steps(self, first: Links, second: Links, third: Links) -> Tensor:
         if first.shape[0] < third.shape[1]:  # go through the smaller side's square
@@ -142,8 +153,12 @@ class Pruned(Algebra):
         return torch.from_numpy(counts).to(pairs.device)
 
     def new_pairs(self, scores: sp.csr_array) -> sp.csr_array:
-        scores = scores.tocsr() if self.graph.space.ordered else (scores + scores.T) / 2
-        return strongest(scores, scores.shape[1], self.skipped)
+        if self.graph.space.ordered:
+            return strongest(scores.tocsr(), scores.shape[1], self.skipped)
+        return strongest_sum([scores, scores.T.tocsr()], [0.5, 0.5], self.width, self.skipped)
+
+    def plus(self, matrix: sp.csr_array, weight: float, other: sp.csr_array) -> sp.csr_array:
+        return strongest_sum([matrix, other], [1, weight], matrix.shape[1])
 
     def best(self, matrix: sp.csr_array, count: int) -> tuple[Tensor, Tensor]:
         values, columns = map(torch.from_numpy, ranked(matrix.tocsr(), min(count, matrix.shape[1])))

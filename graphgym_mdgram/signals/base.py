@@ -1,16 +1,16 @@
 """What a group of signals is, and what the groups share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.sparse_rows import largest
 
 T = TypeVar("T")
 
@@ -33,6 +33,7 @@ class Fitting:
 
     graph: Graph
     generator: torch.Generator | None
+    earlier: Mapping[type["Group"], "Group"] = field(default_factory=dict)
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @cached_property
@@ -100,10 +101,8 @@ def eigenpairs(matrix: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def row_tops(matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """``matrix.topk(count)``. On a CPU, NumPy's vectorised selection is several times quicker."""
-    matrix = matrix.contiguous()
+    """``matrix.topk(count)``, which is several times slower on a CPU."""
     if not matrix.is_cpu:
         return matrix.topk(count)
-    columns = torch.from_numpy(np.argpartition(matrix.numpy(), -count)[:, -count:])
-    values, order = matrix.gather(1, columns).sort(descending=True)
-    return values, columns.gather(1, order)
+    values, columns = largest(matrix.numpy(), count)
+    return torch.from_numpy(values), torch.from_numpy(columns)

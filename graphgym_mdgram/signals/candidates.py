@@ -7,11 +7,13 @@ from torch import Tensor
 
 from graphgym_mdgram.graph.pairs import contains
 from graphgym_mdgram.graph.spaces import PairSpace
-from graphgym_mdgram.signals.base import NOBODY
+from graphgym_mdgram.signals.base import NOBODY, row_tops
 
 _RANK_OFFSET = 2  # small, so that one signal's first choice beats the tail of many
 _CANDIDATE_PAIRS = 2**24
 _PER_NODE = 24, 64
+_SHORTLIST = 2
+_PLACE_BITS = 32
 _OVERLAP = 1.3  # proposals for each candidate, since some repeat
 
 
@@ -34,13 +36,27 @@ def merge(
     """``[S, at most count]``: the new targets with the largest sums of reciprocal ranks."""
     places = [torch.arange(own.size(1), device=own.device) for own in proposals]
     merits = (torch.cat(places).float() + _RANK_OFFSET).reciprocal()
-    targets, order = torch.cat([own.long() for own in proposals], dim=1).sort(stable=True)
+    targets, order = _sorted_rows(torch.cat([own.int() for own in proposals], dim=1))
     slots = (targets.diff(prepend=targets[:, :1]) != 0).cumsum(1)
     totals = torch.zeros_like(targets, dtype=merits.dtype).scatter_add_(1, slots, merits[order])
     distinct = torch.full_like(targets, NOBODY).scatter_(1, slots, targets)
-    totals *= are_new(space, known_keys, sources, distinct)
-    best, at = totals.topk(min(count, totals.size(1)))
-    return distinct.gather(1, at).masked_fill_(best == 0, NOBODY)
+    # Few proposals are known pairs, so only the best need looking up.
+    best, at = row_tops(totals, min(_SHORTLIST * count, totals.size(1)))
+    shortlist = distinct.gather(1, at)
+    best, at = row_tops(
+        best * are_new(space, known_keys, sources, shortlist), min(count, best.size(1))
+    )
+    return shortlist.gather(1, at).masked_fill_(best == 0, NOBODY)
+
+
+def _sorted_rows(nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """``nodes.sort(stable=True)``. On a CPU, NumPy's vectorised sort is several times quicker."""
+    packed = nodes.long() << _PLACE_BITS | torch.arange(nodes.size(1), device=nodes.device)
+    if packed.is_cpu:
+        packed.numpy().sort()
+    else:
+        packed = packed.sort().values
+    return packed >> _PLACE_BITS, packed & (2**_PLACE_BITS - 1)
 
 
 def are_scarce(space: PairSpace) -> bool:

@@ -45,7 +45,7 @@ GROUPS: dict[str, type[Group]] = {
 """A signal's full name is its group's, a full stop, and its own. New groups go last."""
 
 _FITTED_FIRST = "features", "manifold"  # the order of fitting fixes each group's random draws
-_BLOCK_PAIRS = {"cpu": 2**15, "cuda": 2**17}
+_BLOCK_PAIRS = {"cpu": 40_000, "cuda": 2**17}
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,10 @@ class Descriptors:
         names: Collection[str],
         generator: torch.Generator | None,
         progress: Progress = silent,
+        earlier: Collection[Group] = (),
     ) -> Self:
         """Those of the named groups for which the graph has the input."""
-        fitting = Fitting(graph, generator)
+        fitting = Fitting(graph, generator, {type(own): own for own in earlier})
         in_order = [name for name in dict.fromkeys([*_FITTED_FIRST, *GROUPS]) if name in names]
         for name in progress(in_order, "Describing the graph"):
             fitting.shared(GROUPS[name].fit)
@@ -81,7 +82,8 @@ class Descriptors:
 
     def rows(self, pairs: Tensor, layout: Layout) -> Tensor:
         """``[P, layout.width]``, the same for both orders of an unordered pair."""
-        return torch.cat([layout.rows(self.signals(block)) for block in blocks(pairs)])
+        parts = [layout.rows(self.signals(block)) for block in blocks(pairs)]
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
 
     def propose(self, sources: Tensor) -> list[Tensor]:
         proposals = []
@@ -105,7 +107,7 @@ class Descriptors:
 
 
 def blocks(pairs: Tensor) -> tuple[Tensor, ...]:
-    """Few enough at a time to bound memory and, on a CPU, to stay in the cache."""
+    """Few enough at a time to bound memory, and enough for PyTorch to use its threads."""
     return pairs.split(_BLOCK_PAIRS.get(pairs.device.type, _BLOCK_PAIRS["cpu"]), dim=1)
 
 

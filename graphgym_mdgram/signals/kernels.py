@@ -65,7 +65,7 @@ def _pagerank(links: Links, algebra: Algebra) -> Matrix:
     walk = links.with_loops().damped(0.5, 0.5)
     reached = start = algebra.matrix(walk)
     for _ in range(_WALK_STEPS - 2):
-        reached = start + _WALK_GOES_ON * algebra.step(walk, reached)
+        reached = algebra.plus(start, _WALK_GOES_ON, algebra.step(walk, reached))
     return algebra.finish(walk, reached)
 
 

@@ -39,9 +39,9 @@ class Layout:
         return Layout([n for n in self.pair if n in names], [n for n in self.end if n in names])
 
     def rows(self, signals: Signals) -> Tensor:
-        """``[P, width]``."""
+        """``[P, width]``, stored by columns, since that is how the signals come."""
         ends = [signals[name][side] for side in (0, 1) for name in self.end]
-        return torch.stack([*(signals[name] for name in self.pair), *ends], dim=1)
+        return torch.stack([*(signals[name] for name in self.pair), *ends]).T
 
     def split(self, rows: Tensor) -> Columns:
         return Columns(*rows.split([len(self.pair), len(self.end), len(self.end)], dim=-1))

@@ -38,29 +38,27 @@ def _arrays(*tensors: Tensor) -> list[np.ndarray]:
 
 
 @compiled
-def _row(table: np.ndarray, node: int) -> np.ndarray:
-    if not 0 <= node < len(table):
-        raise IndexError("A node is not in the table.")
-    return table[node]
-
-
-@compiled
 def _dots(
     left: np.ndarray, right: np.ndarray, pairs: np.ndarray, filters: np.ndarray, out: np.ndarray
 ) -> None:
     for pair in range(pairs.shape[1]):
-        one, other = _row(left, pairs[0, pair]), _row(right, pairs[1, pair])
+        one, other = np.uint64(pairs[0, pair]), np.uint64(pairs[1, pair])
+        if one >= len(left) or other >= len(right):
+            raise IndexError("A node is not in the table.")
         for number in range(len(filters)):
             total = np.float32(0)
-            for at in range(len(one)):
-                total += one[at] * other[at] * filters[number, at]
+            for at in range(left.shape[1]):
+                total += left[one, at] * right[other, at] * filters[number, at]
             out[number, pair] = total
 
 
 @compiled
 def _listed(lists: np.ndarray, values: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
     for pair in range(pairs.shape[1]):
-        own, wanted, place = _row(lists, pairs[0, pair]), np.int32(pairs[1, pair]), np.int32(0)
-        for at in range(len(own)):
-            place = np.int32(max(place, np.int32((own[at] == wanted) * np.int32(at + 1))))
-        out[pair] = values[pairs[0, pair], place - 1] if place else 0
+        one, other, total = np.uint64(pairs[0, pair]), np.int32(pairs[1, pair]), np.float32(0)
+        if one >= len(lists):
+            raise IndexError("A node is not in the table.")
+        for at in range(lists.shape[1]):
+            if lists[one, at] == other:
+                total += values[one, at]
+        out[pair] = total

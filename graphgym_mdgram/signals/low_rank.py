@@ -21,7 +21,8 @@ from graphgym_mdgram.signals.spectrum import orthonormal
 
 _RANKS = 4, 384
 _NODES_A_RANK = 16
-_ROUNDS = 3
+_ROUNDS = 2
+_FURTHER_ROUNDS = 1
 _SHARES = 1, 1 / 3  # of the rank
 
 
@@ -39,16 +40,22 @@ class LowRank(Group):
         if graph.num_nodes > COSTLY_NODES:
             return None
         walk = Links.of(graph).damped(0.4, 0.4)
-        rank = min(max(min(walk.shape) // _NODES_A_RANK, _RANKS[0]), _RANKS[1])
-        there, back = walk.csr(), walk.T.csr()
-        basis = fitting.normal(walk.shape[1], affordable(rank, 2 * graph.num_nodes))
-        for _ in range(_ROUNDS):
+        is_turned = walk.shape[0] < walk.shape[1]  # so that the basis is of the smaller side
+        there, back = (walk.T.csr(), walk.csr()) if is_turned else (walk.csr(), walk.T.csr())
+        if isinstance(earlier := fitting.earlier.get(cls), cls):
+            basis, rounds = earlier.sources if is_turned else earlier.targets, _FURTHER_ROUNDS
+        else:
+            rank = min(max(min(walk.shape) // _NODES_A_RANK, _RANKS[0]), _RANKS[1])
+            basis = fitting.normal(min(walk.shape), affordable(rank, 2 * graph.num_nodes))
+            rounds = _ROUNDS
+        for _ in range(rounds):
             basis = orthonormal(product(back, product(there, basis)))
         reached = product(there, basis)
-        rotation = eigenpairs(reached.T @ reached)[1]
-        # An entry of typical size is then about a hundred.
-        rotation *= (100 / walk.values.mean().nan_to_num(1)).sqrt()
-        sources, targets = reached @ rotation, basis @ rotation
+        # With this factor, an entry of typical size is about a hundred.
+        factor = (100 / walk.values.mean().nan_to_num(1)).sqrt()
+        basis = basis @ (factor * eigenpairs(reached.T @ reached)[1])
+        reached = product(there, basis)
+        sources, targets = (basis, reached) if is_turned else (reached, basis)
         norms = basis.new_zeros(2, graph.num_nodes)
         norms[0, : len(sources)] = sources.norm(dim=1)
         norms[1, graph.space.targets.start :] = targets.norm(dim=1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from graphgym_mdgram.seeding import generator_for
-from graphgym_mdgram.signals.base import unit
+from graphgym_mdgram.signals.base import row_tops, unit
 
 EXACT_POINTS = 8192
 _BLOCK_ENTRIES = 2**22
@@ -34,7 +34,7 @@ def _joined(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
 
 def _exact(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     blocks = queries.split(max(1, _BLOCK_ENTRIES // len(points)))
-    return _joined([(block @ points.T).topk(k) for block in blocks])
+    return _joined([row_tops(block @ points.T, k) for block in blocks])
 
 
 def _cluster(points: Tensor) -> Tensor:
@@ -66,7 +66,7 @@ def _search_cells(
             best, at = _exact(queries[asking // _PROBED_CELLS], points[inside], count)
             products[asking, :count] = best
             found[asking, :count] = inside[at]
-    products, at = products.view(len(queries), -1).topk(k)
+    products, at = row_tops(products.view(len(queries), -1), k)
     found = found.view(len(queries), -1).gather(1, at)
     # Where the probed cells hold fewer than k points, repeat the best one.
     missing = products.isinf()

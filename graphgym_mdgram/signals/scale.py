@@ -10,6 +10,7 @@ from torch import Tensor
 from graphgym_mdgram.signals.layout import Layout
 
 RIDGES = (0.02, 0.3)
+_STORED_ROWS = 2**12
 _LIMIT = 6.0
 _LEAST_SPREAD = 0.02
 
@@ -30,9 +31,16 @@ class Scale:
         return cls(layout, (link_mean + other_mean) / 2, variance.sqrt() + _LEAST_SPREAD)
 
     def apply(self, rows: Tensor) -> Tensor:
-        """Half precision is ample for bounded values, and halves what stays in memory."""
         mean, spread = map(self.layout.for_each_column, (self.mean, self.spread))
-        return (rows - mean).div_(spread).clamp_(-_LIMIT, _LIMIT).half().contiguous()
+        return (rows - mean).div_(spread).clamp_(-_LIMIT, _LIMIT)
+
+    def stored(self, rows: Tensor) -> Tensor:
+        """Half precision is ample for bounded values, and halves what stays in memory."""
+        out = rows.new_empty(rows.shape, dtype=torch.float16)
+        flat = (own.flatten(0, -2).split(_STORED_ROWS) for own in (rows, out))
+        for block, place in zip(*flat, strict=True):
+            place.copy_(self.apply(block))
+        return out
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class Signature:
     def fit(cls, scale: Scale, links: Tensor, rivals: Tensor, random: Tensor) -> Self:
         """From rows that are not scaled yet. One discriminant is for each kind of non-link."""
         links_pooled, *non_links = (
-            scale.layout.pooled(scale.apply(rows).float()) for rows in (links, rivals, random)
+            scale.layout.pooled(scale.apply(rows)) for rows in (links, rivals, random)
         )
         weights, offsets = zip(
             *map(partial(discriminant, links_pooled), non_links, RIDGES), strict=True

@@ -12,7 +12,7 @@ from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import contains
 from graphgym_mdgram.signals.base import NOBODY
 from graphgym_mdgram.signals.candidates import candidates_per_node, merge
-from graphgym_mdgram.signals.descriptors import Descriptors
+from graphgym_mdgram.signals.descriptors import Descriptors, blocks
 from graphgym_mdgram.signals.layout import Layout
 
 _SHARE_WITHOUT_HIDDEN = 0.25  # of the lists; they say little about order, but fix the chances
@@ -35,6 +35,8 @@ class Lists:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*(torch.cat(column) for column in columns))
 
@@ -90,9 +92,9 @@ class Examples:
         """The non-links that links must be told from: mostly near misses, if there are lists."""
         if self.lists is None:
             return self.others
-        misses = self.lists.rows[self.lists.filled & ~self.lists.hits]
-        stride = max(1, len(misses) // len(self.others))
-        return torch.cat([misses[::stride], self.others[::4]])
+        misses = (self.lists.filled & ~self.lists.hits).flatten().nonzero()[:, 0]
+        chosen = misses[:: max(1, len(misses) // len(self.others))]
+        return torch.cat([self.lists.rows.flatten(0, 1)[chosen], self.others[::4]])
 
 
 def describe_lists(
@@ -121,9 +123,10 @@ def describe_lists(
     targets = merge(proposals, sources, space, known, length)
     filled = (targets != NOBODY) & present[targets]
     pairs = torch.stack([sources[:, None].expand_as(targets), targets])
-    described = descriptors.rows(pairs[:, filled], layout)
-    rows = described.new_zeros(*targets.shape, layout.width)
-    rows[filled] = described
+    rows = targets.new_zeros(*targets.shape, layout.width, dtype=torch.float16)
+    for places in blocks(filled.flatten().nonzero().T):
+        described = descriptors.rows(pairs.flatten(1)[:, places[0]], layout)
+        rows.flatten(0, 1).index_copy_(0, places[0], described.half())
     hits = filled & contains(space.keys(hidden).sort().values, space.keys(pairs))
     return Lists(rows, filled, hits, torch.cat([weight, other_weight]))
 

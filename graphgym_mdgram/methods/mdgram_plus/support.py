@@ -30,6 +30,7 @@ _HIDDEN_FOR_LISTS = 6  # times ``support_edges``, or a large graph's lists would
 _USUAL_NODES = 5000
 _EDGES_A_NODE_OF_EFFORT = 50
 _MOST_EFFORT = 4
+WARM = True
 
 
 class Sizes(NamedTuple):
@@ -100,6 +101,7 @@ def describe_graph(
             lists.append(describe_lists(*fold[:2], descriptors, layout, count, generator))
         kept = {name: own for name, own in descriptors.groups.items() if reuse and own.smooth}
         depths = descriptors.depths
+        earlier = [own for name, own in descriptors.groups.items() if name == "low_rank" and WARM]
         del descriptors  # a large graph has no room for two
 
     odds = sum(pair_odds(fold) for fold in folds) / len(folds)
@@ -114,10 +116,13 @@ def describe_graph(
         offset = odds if examples.lists is None else examples.list_odds
         offset += _logit(MISSING_SHARE) - _logit(folds[0].share)
     support = Support(
-        scale, signature, examples.transformed(scale.apply), offset, bool(future_folds)
+        scale, signature, examples.transformed(scale.stored), offset, bool(future_folds)
     )
 
-    fresh = Descriptors.fit(graph, set(groups) - kept.keys(), generator, progress).groups | kept
+    fresh = (
+        Descriptors.fit(graph, set(groups) - kept.keys(), generator, progress, earlier).groups
+        | kept
+    )
     in_order = {name: fresh[name] for name in GROUPS if name in fresh}
     return support, Descriptors(graph.space, in_order, depths=depths)
 

@@ -60,7 +60,7 @@ def describe_task(
     num_lists = _SUPPORT_LISTS if with_lists else 0
     sizes = Sizes(settings.folds, edges, edges, settings.negatives, num_lists, most_folds=2)
     support, descriptors = describe_graph(graph, settings.groups, known, sizes, generator)
-    layout, scale = support.scale.layout, support.scale.apply
+    layout, scale = support.scale.layout, support.scale.stored
     order = torch.randperm(fold.hidden.size(1), device=graph.device, generator=generator)
     links = descriptors.rows(fold.hidden[:, order[:_QUERY_EDGES]], layout)
     others = descriptors.rows(random_pairs(fold, _QUERY_EDGES, generator), layout)

@@ -10,7 +10,8 @@ from graphgym_mdgram.methods.mdgram_plus.list_updates import ListUpdates
 from graphgym_mdgram.methods.mdgram_plus.pair_updates import PairUpdates
 from graphgym_mdgram.nn.pair_network import PairScorer
 
-_HANDOVER = -2.0  # the logit at which both scorers count alike; an average candidate has 0
+_HANDOVER = -4.0, -1.0  # the logits between which both scorers count; an average candidate has 0
+_CACHED_ROWS = 2**12
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,17 @@ class Blend:
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self.by_lists is None:
-            return self.by_pairs(rows)
-        listed = self.by_lists(rows)
-        return self.by_pairs(rows).lerp(listed, (listed - _HANDOVER).sigmoid())
+            return _in_blocks(self.by_pairs, rows)
+        listed, (low, high) = _in_blocks(self.by_lists, rows), _HANDOVER
+        below = (listed < high).nonzero()[:, 0]
+        share = ((listed[below] - low) / (high - low)).relu()
+        blended = _in_blocks(self.by_pairs, rows[below]).lerp(listed[below], share)
+        return listed.index_copy(0, below, blended)
+
+
+def _in_blocks(scorer: PairScorer, rows: Tensor) -> Tensor:
+    """On a CPU, few enough rows at a time that the layers stay in the cache."""
+    return torch.cat(list(map(scorer, rows.split(_CACHED_ROWS)))) if rows.is_cpu else scorer(rows)
 
 
 class Updates:
