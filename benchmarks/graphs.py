@@ -15,7 +15,7 @@ from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io.load import load_graph
 from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.methods.mdgram_plus.chances import MISSING_SHARE
-from graphgym_mdgram.methods.mdgram_plus.support import future_fold
+from graphgym_mdgram.methods.mdgram_plus.folds import future_fold
 from graphgym_mdgram.seeding import generator_for
 
 SMALL = "usair", "celegans", "ns", "pb", "yeast", "ecoli", "power", "router"

@@ -3,6 +3,7 @@
 A kernel is written once, in these few operations. ``Matrix`` is whichever form the algebra uses.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ Matrix = Any
 
 DENSE_ENTRIES = 2**25
 _ALWAYS_DENSE_SIDE = 1200
-_DENSE_REACH = 0.08  # of a list, within two edges; below this, pruning loses little
+_DENSE_REACH = 0.08  # of a list, within two edges
 _CACHED_COLUMNS = 64
 _DENSE_FACTOR = 0.2  # the density from which a dense product beats a sparse one
 _TABLE_ENTRIES = 2**22
@@ -165,11 +166,16 @@ class Pruned(Algebra):
         return values.to(self.graph.device), columns.to(self.graph.device)
 
 
+def is_sparse(graph: Graph) -> bool:
+    """Whether short paths reach so few of a node's possible targets that pruning loses little."""
+    space = graph.space
+    sides, entries = (len(space.sources), len(space.targets)), space.listed(graph.edges).size(1)
+    return entries**2 / math.prod(sides) / min(sides) <= _DENSE_REACH
+
+
 def algebra_for(fitting: Fitting) -> Algebra:
     """Dense where that is quick, and where short paths reach too far for pruning."""
-    links = Links.of(fitting.graph)
-    sources, targets = links.shape
-    reach = len(links.values) ** 2 / (sources * targets) / min(sources, targets)
-    suits = min(sources, targets) <= _ALWAYS_DENSE_SIDE or reach > _DENSE_REACH
-    dense = suits and sources * targets <= DENSE_ENTRIES
-    return Dense(fitting.graph) if dense else Pruned(fitting.graph)
+    graph = fitting.graph
+    sides = len(graph.space.sources), len(graph.space.targets)
+    suits = min(sides) <= _ALWAYS_DENSE_SIDE or not is_sparse(graph)
+    return Dense(graph) if suits and math.prod(sides) <= DENSE_ENTRIES else Pruned(graph)

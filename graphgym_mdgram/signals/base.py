@@ -26,10 +26,15 @@ TABLE_ENTRIES = 2**26
 COSTLY_NODES = 200_000
 """The signals that cost most for each node are left out of larger graphs."""
 
+_VERY_FEW = 256  # entries of a row for each one that is kept
+
 
 @dataclass
 class Fitting:
-    """One graph while its groups are fitted. ``generator`` is ``None`` for the global stream."""
+    """One graph while its groups are fitted. ``generator`` is ``None`` for the global stream.
+
+    ``earlier`` holds groups that were fitted to most of its edges, for a fit to go on from.
+    """
 
     graph: Graph
     generator: torch.Generator | None
@@ -56,6 +61,9 @@ class Group:
 
     smooth: ClassVar[bool] = False
     """Whether it barely notices a few edges more, so that a large graph need fit it only once."""
+
+    resumes: ClassVar[bool] = False
+    """Whether :meth:`fit` can go on from its fit to fewer edges."""
 
     @classmethod
     def fit(cls, fitting: Fitting) -> Self | None:
@@ -101,8 +109,8 @@ def eigenpairs(matrix: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def row_tops(matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """``matrix.topk(count)``, which is several times slower on a CPU."""
-    if not matrix.is_cpu:
+    """``matrix.topk(count)``, which on a CPU is several times slower unless it keeps very few."""
+    if not matrix.is_cpu or _VERY_FEW * count <= matrix.size(1):
         return matrix.topk(count)
     values, columns = largest(matrix.numpy(), count)
     return torch.from_numpy(values), torch.from_numpy(columns)

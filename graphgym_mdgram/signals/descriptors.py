@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -12,8 +12,9 @@ from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.spaces import Kind, PairSpace
 from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.seeding import generator_for
+from graphgym_mdgram.signals.algebra import is_sparse
 from graphgym_mdgram.signals.attributes import NonLinks, Recency, Weights
-from graphgym_mdgram.signals.base import Fitting, Group, Signals, prefixed
+from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting, Group, Signals, prefixed
 from graphgym_mdgram.signals.candidates import useful_depths
 from graphgym_mdgram.signals.degrees import Degrees
 from graphgym_mdgram.signals.direction import Direction
@@ -45,6 +46,8 @@ GROUPS: dict[str, type[Group]] = {
 """A signal's full name is its group's, a full stop, and its own. New groups go last."""
 
 _FITTED_FIRST = "features", "manifold"  # the order of fitting fixes each group's random draws
+_COVERED_BY_LOW_RANK = "paths", "spectrum", "ridge"
+_LARGE_SIDE = 10_000
 _BLOCK_PAIRS = {"cpu": 40_000, "cuda": 2**17}
 
 
@@ -64,13 +67,21 @@ class Descriptors:
         progress: Progress = silent,
         earlier: Collection[Group] = (),
     ) -> Self:
-        """Those of the named groups for which the graph has the input."""
+        """Those of the named groups for which the graph has the input.
+
+        ``earlier`` groups have seen no edge that this graph lacks.
+        """
         fitting = Fitting(graph, generator, {type(own): own for own in earlier})
         in_order = [name for name in dict.fromkeys([*_FITTED_FIRST, *GROUPS]) if name in names]
         for name in progress(in_order, "Describing the graph"):
             fitting.shared(GROUPS[name].fit)
         groups = {name: fitting.shared(kind.fit) for name, kind in GROUPS.items() if name in names}
         return cls(graph.space, {name: own for name, own in groups.items() if own is not None})
+
+    def head_start(self, is_nearly_all: bool) -> "HeadStart":
+        """What a fit to more edges can use. It holds none of the other groups' memory."""
+        kept = {name: own for name, own in self.groups.items() if is_nearly_all and own.smooth}
+        return HeadStart(kept, [own for own in self.groups.values() if own.resumes], self.depths)
 
     def signals(self, pairs: Tensor) -> Signals:
         if not self.space.ordered:
@@ -104,6 +115,38 @@ class Descriptors:
         return replace(
             self, depths={name: [next(depths) for _ in own] for name, own in lists.items()}
         )
+
+
+class HeadStart(NamedTuple):
+    kept: dict[str, Group]
+    earlier: list[Group]
+    depths: dict[str, list[int]] | None
+
+    def fit(
+        self,
+        graph: Graph,
+        names: Collection[str],
+        generator: torch.Generator | None,
+        progress: Progress,
+    ) -> Descriptors:
+        fresh = Descriptors.fit(
+            graph, set(names) - self.kept.keys(), generator, progress, self.earlier
+        )
+        groups = fresh.groups | self.kept
+        in_order = {name: groups[name] for name in GROUPS if name in groups}
+        return Descriptors(graph.space, in_order, depths=self.depths)
+
+
+def worth_fitting(graph: Graph, names: Collection[str]) -> list[str]:
+    """``names``, less those that cost much and add next to nothing on such a graph."""
+    is_catalogue = (
+        graph.kind is Kind.TWO_SIDED
+        and min(len(graph.space.sources), len(graph.space.targets)) >= _LARGE_SIDE
+        and graph.num_nodes <= COSTLY_NODES
+        and is_sparse(graph)
+    )
+    spared = _COVERED_BY_LOW_RANK if is_catalogue and "low_rank" in names else ()
+    return [name for name in names if name not in spared]
 
 
 def blocks(pairs: Tensor) -> tuple[Tensor, ...]:

@@ -13,7 +13,7 @@ from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting
 from graphgym_mdgram.signals.links import Links
 from graphgym_mdgram.signals.ranking import Rankings
 
-_VOTERS = 24
+_VOTERS = 64
 _VOTE_POWER = 4  # of the cosine, so that near twins outvote the rest
 _WALK_STEPS = 5
 _WALK_GOES_ON = 0.85

@@ -28,7 +28,7 @@ _SHARES = 1, 1 / 3  # of the rank
 
 @dataclass(frozen=True)
 class LowRank(Group):
-    smooth = True
+    smooth = resumes = True
 
     sources: Tensor  # [sources, R], weakest direction first
     targets: Tensor

@@ -17,7 +17,7 @@ from graphgym_mdgram.graph.pairs import canonical, contains
 from graphgym_mdgram.io.model_file import read_model
 from graphgym_mdgram.io.named import NamedGraph
 from graphgym_mdgram.methods.heuristic import HEURISTICS
-from graphgym_mdgram.methods.mdgram_plus import chances, support
+from graphgym_mdgram.methods.mdgram_plus import chances, folds, support
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists
 from graphgym_mdgram.methods.mdgram_plus.losses import order_loss
 from graphgym_mdgram.methods.mdgram_plus.pair_updates import PairUpdates
@@ -99,7 +99,7 @@ def test_times_tell_who_links_next():
     targets = (times // 50 + rng.integers(25, size=len(times))) % 100
     links = torch.from_numpy(np.stack([100 + rng.integers(300, size=len(times)), targets]))
     graph = Graph(400, links[:, :0]).with_rows(links, times=torch.from_numpy(times))
-    past, future, _ = support.future_fold(graph, 0.1)
+    past, future, _ = folds.future_fold(graph, 0.1)
     assert ndcg(past, future) > 1.2 * ndcg(replace(past, events=None), future)
 
 

@@ -10,9 +10,10 @@ from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.base import Adaptation, MetaLearner, Method, PerGraph
 from graphgym_mdgram.methods.mdgram_plus.fit import Adapting
+from graphgym_mdgram.methods.mdgram_plus.folds import Sizes, effort
 from graphgym_mdgram.methods.mdgram_plus.learner import Learner
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
-from graphgym_mdgram.methods.mdgram_plus.support import Sizes, describe_graph, effort
+from graphgym_mdgram.methods.mdgram_plus.support import describe_graph
 from graphgym_mdgram.methods.mdgram_plus.updates import Updates
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.nn.pair_network import PairNetwork

@@ -1,8 +1,7 @@
 """A graph's support set: its own edges, described while they are hidden from it."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -10,56 +9,23 @@ from torch import Tensor
 
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.graph import Graph
-from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.methods.mdgram_plus.chances import MISSING_SHARE
-from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists, is_present
-from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
+from graphgym_mdgram.methods.mdgram_plus.examples import Examples, Lists, describe_lists
+from graphgym_mdgram.methods.mdgram_plus.folds import (
+    Fold,
+    Sizes,
+    future_folds,
+    pair_odds,
+    random_folds,
+    random_pairs,
+)
 from graphgym_mdgram.progress import Progress, silent
 from graphgym_mdgram.signals.candidates import are_scarce
-from graphgym_mdgram.signals.descriptors import GROUPS, Descriptors
+from graphgym_mdgram.signals.descriptors import Descriptors, worth_fitting
 from graphgym_mdgram.signals.layout import Layout
 from graphgym_mdgram.signals.scale import Scale, Signature
 
-_NEGLIGIBLE = 0.01  # of the edges; the smooth groups do not notice so few
-_FOLD_WORK = 14_000  # in nodes; each fold with lists fits every group again
-_EDGES_A_NODE = 5  # that cost as much as a node
-_FEW_LINKS = 1500  # with fewer than this to learn from, each fold hides twice as much
-_LEAST_FOLD_EDGES = 6
-_LEAST_FUTURE_LINKS = 20
-_HIDDEN_FOR_LISTS = 6  # times ``support_edges``, or a large graph's lists would hold few
-_USUAL_NODES = 5000
-_EDGES_A_NODE_OF_EFFORT = 50
-_MOST_EFFORT = 4
-WARM = True
-
-
-class Sizes(NamedTuple):
-    """Bounds on a support set, over all its folds."""
-
-    folds: int
-    hidden: int  # edges
-    edges: int  # of those, set against random pairs
-    negatives: int  # random pairs, as a multiple of ``edges``
-    lists: int
-    most_folds: int = 10  # that are described, if there are lists
-
-    @classmethod
-    def for_target(cls, graph: Graph, settings: MDGramPlusSettings) -> "Sizes":
-        edges, lists = settings.support_edges, settings.support_lists
-        hidden = edges * _HIDDEN_FOR_LISTS if lists else edges
-        return cls(settings.folds, hidden, edges, settings.negatives, round(lists * effort(graph)))
-
-
-def effort(graph: Graph) -> float:
-    """A large graph has more to teach, and next to describing it, learning more costs little."""
-    size = graph.num_nodes + graph.num_edges / _EDGES_A_NODE_OF_EFFORT
-    return min(max(size / _USUAL_NODES, 1), _MOST_EFFORT)
-
-
-class Fold(NamedTuple):
-    graph: Graph
-    hidden: Tensor
-    share: float  # that is hidden, of the edges or the events
+_NEGLIGIBLE = 0.02  # of the edges; the smooth groups do not notice so few
 
 
 @dataclass(frozen=True)
@@ -73,6 +39,15 @@ class Support:
     by_time: bool  # its hidden edges are all that came next, so no non-link is a link
 
 
+class _Described(NamedTuple):
+    """One fold's rows, not scaled yet."""
+
+    layout: Layout
+    links: Tensor
+    others: Tensor
+    lists: Lists | None
+
+
 def describe_graph(
     graph: Graph,
     groups: list[str],
@@ -82,123 +57,60 @@ def describe_graph(
     progress: Progress = silent,
 ) -> tuple[Support, Descriptors]:
     """The support set in those of the ``known`` signals that the graph has; and its descriptors."""
-    future_folds = _future_folds(graph, sizes)
-    folds = future_folds or list(_random_folds(graph, sizes, generator))
-    reuse = graph.events is None and folds[0].share < _NEGLIGIBLE
-    links, others, lists = [], [], []
+    groups, by_time = worth_fitting(graph, groups), future_folds(graph, sizes)
+    folds = by_time or random_folds(graph, sizes, generator)
+    is_nearly_all = graph.events is None and folds[0].share < _NEGLIGIBLE
+    described = []
     for fold in progress(folds, "Learning from hidden edges"):
         descriptors = Descriptors.fit(fold.graph, groups, generator)
-        layout = known.among(set(descriptors.signals(fold.hidden[:, :1])))
-        if not layout.names:
-            raise InputError("No signal of mdgram_plus that is switched on applies to this graph.")
-        random = random_pairs(fold, sizes.negatives * sizes.edges // len(folds) + 1, generator)
-        links.append(descriptors.rows(fold.hidden[:, : sizes.edges], layout))
-        others.append(descriptors.rows(random, layout))
         if sizes.lists and are_scarce(graph.space):
             descriptors = descriptors.rationed(fold.hidden)
-        if sizes.lists:
-            count = math.ceil(sizes.lists / len(folds))
-            lists.append(describe_lists(*fold[:2], descriptors, layout, count, generator))
-        kept = {name: own for name, own in descriptors.groups.items() if reuse and own.smooth}
-        depths = descriptors.depths
-        earlier = [own for name, own in descriptors.groups.items() if name == "low_rank" and WARM]
+        described.append(_describe_fold(fold, descriptors, known, sizes, len(folds), generator))
+        head_start = descriptors.head_start(is_nearly_all)
         del descriptors  # a large graph has no room for two
+    support = _support(described, folds, sizes.lists > 0, bool(by_time))
+    del described, folds, by_time, fold
+    return support, head_start.fit(graph, groups, generator, progress)
 
+
+def _describe_fold(
+    fold: Fold,
+    descriptors: Descriptors,
+    known: Layout,
+    sizes: Sizes,
+    num_folds: int,
+    generator: torch.Generator | None,
+) -> _Described:
+    layout = known.among(set(descriptors.signals(fold.hidden[:, :1])))
+    if not layout.names:
+        raise InputError("No signal of mdgram_plus that is switched on applies to this graph.")
+    random = random_pairs(fold, sizes.negatives * sizes.edges // num_folds + 1, generator)
+    links, others = (
+        descriptors.rows(own, layout) for own in (fold.hidden[:, : sizes.edges], random)
+    )
+    lists = None
+    if count := math.ceil(sizes.lists / num_folds):
+        lists = describe_lists(fold.graph, fold.hidden, descriptors, layout, count, generator)
+    return _Described(layout, links, others, lists)
+
+
+def _support(
+    described: list[_Described], folds: list[Fold], gives_chances: bool, by_time: bool
+) -> Support:
+    layouts, links, others, lists = zip(*described, strict=True)
     odds = sum(pair_odds(fold) for fold in folds) / len(folds)
     found = [own for own in lists if own is not None]
-    joined = Lists.joined(found) if found else None
-    examples = Examples.of(torch.cat(links), torch.cat(others), joined, odds)
+    examples = Examples.of(
+        torch.cat(links), torch.cat(others), Lists.joined(found) if found else None, odds
+    )
     rivals = examples.rivals()
-    scale = Scale.fit(layout, examples.links, rivals)
+    scale = Scale.fit(layouts[-1], examples.links, rivals)
     signature = Signature.fit(scale, examples.links, rivals, examples.others)
     offset = 0.0
-    if sizes.lists:
+    if gives_chances:
         offset = odds if examples.lists is None else examples.list_odds
         offset += _logit(MISSING_SHARE) - _logit(folds[0].share)
-    support = Support(
-        scale, signature, examples.transformed(scale.stored), offset, bool(future_folds)
-    )
-
-    fresh = (
-        Descriptors.fit(graph, set(groups) - kept.keys(), generator, progress, earlier).groups
-        | kept
-    )
-    in_order = {name: fresh[name] for name in GROUPS if name in fresh}
-    return support, Descriptors(graph.space, in_order, depths=depths)
-
-
-def random_pairs(fold: Fold, count: int, generator: torch.Generator | None) -> Tensor:
-    """Up to ``count`` pairs that are neither known nor hidden."""
-    graph = fold.graph
-    free = NonEdges(torch.cat([graph.known_pairs, fold.hidden], dim=1), graph.space)
-    if free.size == 0:  # every other pair is a known non-link
-        free = NonEdges(torch.cat([graph.edges, fold.hidden], dim=1), graph.space)
-    pairs = free.sample(min(count, free.size), generator=generator)
-    if graph.events is None:
-        return pairs
-    present = is_present(graph)[pairs].all(0)
-    return pairs[:, present] if present.any() else pairs
-
-
-def pair_odds(fold: Fold) -> float:
-    """The log odds that a random pair is hidden."""
-    graph, hidden = fold.graph, fold.hidden.size(1)
-    pairs = graph.space.size * is_present(graph).float().mean().item() ** 2
-    return math.log(hidden / max(pairs - graph.known_pairs.size(1) - hidden, 1))
-
-
-def future_fold(graph: Graph, share: float) -> Fold:
-    """The last ``share`` of the events hidden, as the new links among nodes that came before."""
-    past, new = graph.before(share)
-    return Fold(past, new[:, is_present(past)[new].all(0)], share)
-
-
-def hide(graph: Graph, chosen: Tensor, generator: torch.Generator | None) -> Fold:
-    """Hide the ``chosen`` edges, and as large a share of the known non-links."""
-    share = len(chosen) / graph.num_edges
-    visible = torch.ones(graph.num_edges, dtype=torch.bool, device=graph.device)
-    rest = graph.keeping(visible.index_fill_(0, chosen, False))
-    if graph.non_links is not None:
-        draws = torch.empty_like(graph.non_links[0], dtype=torch.float32)
-        rest = replace(
-            rest, non_links=graph.non_links[:, draws.uniform_(generator=generator) > share]
-        )
-    return Fold(rest, graph.edges[:, chosen], share)
-
-
-def _affordable_folds(graph: Graph, sizes: Sizes) -> int:
-    work = graph.num_nodes + graph.num_edges // _EDGES_A_NODE
-    limits = _FOLD_WORK // work, graph.num_edges // _LEAST_FOLD_EDGES
-    return max(2, min(*limits, sizes.most_folds))
-
-
-def _random_folds(graph: Graph, sizes: Sizes, generator: torch.Generator | None) -> Iterator[Fold]:
-    order = torch.randperm(graph.num_edges, device=graph.device, generator=generator)
-    size = min(math.ceil(graph.num_edges / sizes.folds), sizes.hidden)
-    count = max(1, round(sizes.edges / size))
-    if sizes.lists:
-        to_fill_lists = round(sizes.lists / len(graph.space.sources))
-        count = min(max(count, to_fill_lists), _affordable_folds(graph, sizes))
-        if count < sizes.folds and count * size < min(_FEW_LINKS, sizes.edges):
-            size = math.ceil(graph.num_edges / max(count, sizes.folds // 2, 2))
-    for chosen in order.split(size)[:count]:
-        yield hide(graph, chosen, generator)
-
-
-def _future_folds(graph: Graph, sizes: Sizes) -> list[Fold]:
-    """Cuts further and further back; none if the times leave too little to learn from."""
-    if graph.events is None or not sizes.lists:
-        return []
-    folds: list[Fold] = []
-    found = 0
-    for _ in range(min(_affordable_folds(graph, sizes) + 1, sizes.folds)):
-        fold = future_fold(graph, 1 / sizes.folds)
-        graph, found = fold.graph, found + fold.hidden.size(1)
-        if fold.hidden.numel():
-            folds.append(fold)
-        if found >= sizes.edges:
-            break
-    return folds if found >= _LEAST_FUTURE_LINKS else []
+    return Support(scale, signature, examples.transformed(scale.stored), offset, by_time)
 
 
 def _logit(share: float) -> float:

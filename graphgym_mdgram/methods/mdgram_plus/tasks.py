@@ -16,17 +16,16 @@ from graphgym_mdgram.graph.pairs import canonical
 from graphgym_mdgram.graph.tasks import Source
 from graphgym_mdgram.methods.mdgram_plus.chances import MISSING_SHARE
 from graphgym_mdgram.methods.mdgram_plus.examples import Examples, describe_lists
-from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
-from graphgym_mdgram.methods.mdgram_plus.support import (
+from graphgym_mdgram.methods.mdgram_plus.folds import (
     Fold,
     Sizes,
-    Support,
-    describe_graph,
     future_fold,
     hide,
     pair_odds,
     random_pairs,
 )
+from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
+from graphgym_mdgram.methods.mdgram_plus.support import Support, describe_graph
 from graphgym_mdgram.seeding import derive_seed, generator_for
 from graphgym_mdgram.signals.features import narrowed
 from graphgym_mdgram.signals.layout import Layout
