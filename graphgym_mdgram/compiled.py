@@ -16,7 +16,7 @@ _VECTOR_SUMS = {"reassoc", "contract"}
 
 def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
     """Compiled on first use, and cached on disk. It checks no index, so its caller must."""
-    options = {"nogil": True, "fastmath": _VECTOR_SUMS, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": _VECTOR_SUMS, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(loop)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -62,7 +62,7 @@ def pack_largest(matrix: np.ndarray, out: np.ndarray) -> None:
 
 
 @compiled
-def _keep_largest(keys: np.ndarray, columns: np.ndarray, count: int, floor: int) -> int:
+def _keep_largest(keys: np.ndarray, columns: np.ndarray, count: int, floor: int) -> np.int64:
     """Move the ``count`` largest keys above ``floor`` to the front, and say how many there are.
 
     The bound is searched by counting, which runs on vectors without a branch, and so beats a
@@ -90,7 +90,7 @@ def _keep_largest(keys: np.ndarray, columns: np.ndarray, count: int, floor: int)
 
 
 @compiled
-def _largest(keys: np.ndarray) -> int:
+def _largest(keys: np.ndarray) -> np.int64:
     largest = keys[0]
     for at in range(len(keys)):
         largest = max(largest, keys[at])
@@ -106,7 +106,7 @@ def _count_above(keys: np.ndarray, bound: int) -> np.int32:
 
 
 @compiled
-def _packed(key: int, column: int) -> int:
+def _packed(key: int, column: int) -> np.int64:
     return (-np.int64(key) << 32) + column
 
 
@@ -119,6 +119,17 @@ def pack_entries(matrix: Rows, out: np.ndarray) -> None:
         start = starts[row]
         for at in range(start, starts[row + 1]):
             out[row, at - start] = _packed(bits[at], columns[at])
+
+
+@compiled
+def insert_by_column(matrix: Rows, tops: np.ndarray) -> None:
+    starts, columns, values = matrix
+    for at in range(starts[-1]):
+        column, value = columns[at], values[at]
+        if value > tops[column, -1]:
+            for place in range(tops.shape[1]):
+                held = tops[column, place]
+                tops[column, place], value = max(held, value), min(held, value)
 
 
 @compiled

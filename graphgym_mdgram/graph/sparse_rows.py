@@ -120,6 +120,13 @@ def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return np.take_along_axis(matrix, columns, 1), columns
 
 
+def column_tops(matrix: sp.csr_array, count: int) -> np.ndarray:
+    """The values of :func:`ranked` for the columns, if ``count`` is small."""
+    tops = np.zeros((matrix.shape[1], count), np.float32)
+    sparse_loops.insert_by_column(_rows(matrix), tops)
+    return tops
+
+
 def dense_product(left: sp.csr_array, right: sp.csr_array) -> np.ndarray:
     out = np.zeros(_check_product(left, right), np.float32)
     sparse_loops.add_product(_rows(left), _rows(right), out)

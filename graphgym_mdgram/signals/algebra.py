@@ -14,6 +14,7 @@ from torch import Tensor
 from graphgym_mdgram.graph.adjacency import product
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.sparse_rows import (
+    column_tops,
     overlaps,
     ranked,
     strongest,
@@ -84,6 +85,10 @@ class Algebra:
     def best(self, matrix: Matrix, count: int) -> tuple[Tensor, Tensor]:
         """The values and columns ``[rows, count]`` of each row's largest entries, largest first."""
         raise NotImplementedError
+
+    def best_by_column(self, matrix: Matrix, count: int) -> Tensor:
+        """The values of :meth:`best` for the columns."""
+        return self.best(matrix.T, count)[0]
 
 
 class Dense(Algebra):
@@ -164,6 +169,10 @@ class Pruned(Algebra):
     def best(self, matrix: sp.csr_array, count: int) -> tuple[Tensor, Tensor]:
         values, columns = map(torch.from_numpy, ranked(matrix.tocsr(), min(count, matrix.shape[1])))
         return values.to(self.graph.device), columns.to(self.graph.device)
+
+    def best_by_column(self, matrix: sp.csr_array, count: int) -> Tensor:
+        values = column_tops(matrix, min(count, matrix.shape[0]))
+        return torch.from_numpy(values).to(self.graph.device)
 
 
 def is_sparse(graph: Graph) -> bool:

@@ -21,8 +21,7 @@ from graphgym_mdgram.signals.spectrum import orthonormal
 
 _RANKS = 4, 384
 _NODES_A_RANK = 16
-_ROUNDS = 2
-_FURTHER_ROUNDS = 1
+_ROUNDS = 3
 _SHARES = 1, 1 / 3  # of the rank
 
 
@@ -42,12 +41,7 @@ class LowRank(Group):
         walk = Links.of(graph).damped(0.4, 0.4)
         is_turned = walk.shape[0] < walk.shape[1]  # so that the basis is of the smaller side
         there, back = (walk.T.csr(), walk.csr()) if is_turned else (walk.csr(), walk.T.csr())
-        if isinstance(earlier := fitting.earlier.get(cls), cls):
-            basis, rounds = earlier.sources if is_turned else earlier.targets, _FURTHER_ROUNDS
-        else:
-            rank = min(max(min(walk.shape) // _NODES_A_RANK, _RANKS[0]), _RANKS[1])
-            basis = fitting.normal(min(walk.shape), affordable(rank, 2 * graph.num_nodes))
-            rounds = _ROUNDS
+        basis, rounds = cls._start(fitting, min(walk.shape), is_turned)
         for _ in range(rounds):
             basis = orthonormal(product(back, product(there, basis)))
         reached = product(there, basis)
@@ -60,6 +54,16 @@ class LowRank(Group):
         norms[0, : len(sources)] = sources.norm(dim=1)
         norms[1, graph.space.targets.start :] = targets.norm(dim=1)
         return cls(sources, targets, norms)
+
+    @classmethod
+    def _start(cls, fitting: Fitting, size: int, is_turned: bool) -> tuple[Tensor, int]:
+        """A basis, and the rounds it needs. At full rank, a fold and the whole graph share them."""
+        rank = min(max(size // _NODES_A_RANK, _RANKS[0]), _RANKS[1])
+        is_shared, earlier = rank == _RANKS[1], fitting.earlier.get(cls)
+        if is_shared and isinstance(earlier, cls):
+            return earlier.sources if is_turned else earlier.targets, 1
+        basis = fitting.normal(size, affordable(rank, 2 * fitting.graph.num_nodes))
+        return basis, _ROUNDS - 1 if is_shared else _ROUNDS
 
     def describe(self, pairs: Tensor) -> Signals:
         rank, first_target = self.targets.size(1), self.norms.size(1) - len(self.targets)

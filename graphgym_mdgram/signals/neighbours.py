@@ -1,6 +1,7 @@
 """Nearest neighbours by inner product: exact among few points, and by cells among many."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -16,12 +17,14 @@ _PROBED_CELLS = 4
 _CLUSTERING_STEPS = 5
 _CLUSTERING_POINTS = 40  # for each cell
 
+_Select = Callable[[Tensor, int], tuple[Tensor, Tensor]]
+
 
 def nearest(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The inner products and indices ``[Q, k]`` of each query's best points, best first."""
     k = min(k, len(points))
     if len(points) <= EXACT_POINTS:
-        return _exact(queries, points, k)
+        return _exact(queries, points, k, torch.topk)  # stored models depend on its ties
     centres = _cluster(points)
     members = _group(_exact(points, centres, 1)[1].flatten(), len(centres))
     blocks = queries.split(_QUERY_BLOCK)
@@ -32,9 +35,11 @@ def _joined(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
     return torch.cat([part[0] for part in parts]), torch.cat([part[1] for part in parts])
 
 
-def _exact(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def _exact(
+    queries: Tensor, points: Tensor, k: int, select: _Select = row_tops
+) -> tuple[Tensor, Tensor]:
     blocks = queries.split(max(1, _BLOCK_ENTRIES // len(points)))
-    return _joined([row_tops(block @ points.T, k) for block in blocks])
+    return _joined([select(block @ points.T, k) for block in blocks])
 
 
 def _cluster(points: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ _CONTEST = 10  # the length of the lists that people read
 class Ranking:
     """Scores are in units of half a typical top-ten score. A pair in no list has zero."""
 
-    targets: Tensor  # [sources, width], best first
+    targets: Tensor  # [sources, width], best first; those with a score of zero are padding
     scores: Tensor
     best: Tensor  # [2, N]: of each node's list as a source, and as a target
     tenth: Tensor
@@ -28,8 +28,8 @@ class Ranking:
     def of(cls, scores: Matrix, algebra: Algebra) -> Self:
         space, scores = algebra.graph.space, algebra.new_pairs(scores)
         values, targets = algebra.best(scores, algebra.width)
-        incoming = algebra.best(scores.T, _CONTEST)[0] if space.ordered else values
-        values, incoming = values.clamp(min=0), incoming.clamp(min=0)
+        incoming = algebra.best_by_column(scores, _CONTEST) if space.ordered else values
+        values, incoming = values.clamp_(min=0), incoming.clamp_(min=0)
         head = values[:, :_CONTEST]
         unit = head[head > 0].median() / 2 if head.any() else 1.0
 
@@ -39,12 +39,15 @@ class Ranking:
             table[1, space.targets.start :] = incoming[:, : place + 1][:, -1]
             return table / unit
 
-        targets = (targets.int() + space.targets.start).masked_fill_(values == 0, NOBODY)
-        return cls(targets, values / unit, by_node(0), by_node(_CONTEST - 1))
+        best, tenth = by_node(0), by_node(_CONTEST - 1)
+        return cls(targets.int().add_(space.targets.start), values.div_(unit), best, tenth)
 
     def at(self, pairs: Tensor, ordered: bool = True) -> Tensor:
         score = listed(self.targets, self.scores, pairs)
         return score if ordered else score.maximum(self.at(pairs.flip(0)))
+
+    def propose(self, sources: Tensor) -> Tensor:
+        return self.targets[sources, :PROPOSED].where(self.scores[sources, :PROPOSED] > 0, NOBODY)
 
     def describe(self, name: str, pairs: Tensor, ordered: bool) -> Signals:
         score = self.at(pairs, ordered)
@@ -74,4 +77,4 @@ class Rankings(Group):
         return signals
 
     def propose(self, sources: Tensor) -> list[Tensor]:
-        return [ranking.targets[sources, :PROPOSED] for ranking in self.rankings.values()]
+        return [ranking.propose(sources) for ranking in self.rankings.values()]

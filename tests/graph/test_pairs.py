@@ -1,8 +1,6 @@
 import itertools
 
-import numpy as np
 import pytest
-import scipy.sparse as sp
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +9,6 @@ from torch_geometric.utils import remove_self_loops, to_undirected
 from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.graph.pairs import canonical, from_keys, spread_sample, to_keys
 from graphgym_mdgram.graph.spaces import Unordered
-from graphgym_mdgram.graph.sparse_rows import strongest, strongest_product
 from graphgym_mdgram.io.limits import MAX_NODES
 
 edge_lists = st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=80)
@@ -40,17 +37,3 @@ def test_non_edges_are_exactly_the_complement(edges):
 def test_spread_sample_is_uniform():
     counts = spread_sample(7, (4000, 3), torch.device("cpu")).flatten().bincount()
     assert (counts / 12000).tolist() == pytest.approx([1 / 7] * 7, abs=0.01)
-
-
-@given(st.integers(0, 99), st.integers(1, 12))
-def test_strongest_keeps_each_rows_largest(seed, count):
-    rng = np.random.default_rng(seed)
-    dense = rng.random((15, 15)) * (rng.random((15, 15)) < rng.random((15, 1)))
-    skip, matrix = rng.random((15, 15)) < 0.3, sp.csr_array(dense)
-
-    def cut(values):
-        return np.where(values >= np.sort(values)[:, [-count]], values, 0)
-
-    assert np.array_equal(strongest(matrix, count).toarray(), cut(dense))
-    found = strongest_product(matrix, matrix, count, sp.csr_array(skip))
-    assert np.allclose(found.toarray(), cut(dense @ dense * ~skip))

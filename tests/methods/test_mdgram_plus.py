@@ -162,6 +162,24 @@ def test_newton_steps_reach_scikit_learns_logistic_regression():
     assert np.allclose(updates.scorer.weights["head"], model.coef_[0], atol=1e-3)
 
 
+@pytest.mark.parametrize("kind", [lambda graph, _: graph, directed])
+def test_the_folded_network_is_its_head_on_the_heads_inputs(method, kind):
+    scorer = method.start(
+        kind(small_graph(), np.random.default_rng(0)), None
+    ).updates.scorer.by_pairs
+    rows = torch.randn(4, 9, scorer.layout.width)
+    expected = scorer.head_inputs(rows) @ scorer.weights["head"]
+    torch.testing.assert_close(scorer(rows), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_large_catalogue_loses_little_by_the_groups_it_is_spared(monkeypatch):
+    graph = small_graph(3, 3000, degree=24, reach=20, width=0)
+    known, hidden = two_sided(graph, np.random.default_rng(2)).without(0.1)
+    whole = ndcg(known, hidden)
+    monkeypatch.setattr(descriptors, "_LARGE_SIDE", 100)
+    assert 0 < abs(ndcg(known, hidden) - whole) < 0.03 * whole
+
+
 def test_with_one_hit_a_list_the_order_loss_is_the_cross_entropy():
     logits, answers = torch.randn(5, 8), torch.randint(8, (5,))
     hits = torch.nn.functional.one_hot(answers, 8).bool()

@@ -79,8 +79,8 @@ def test_resetting_the_named_signals_lowers_a_score_more_than_resetting_others(l
     predictor = LinkPredictor(lean_plus).fit(named(graph))
     fitted, (pairs, _) = fitted_of(predictor), predictor.top_numbers(1)
     attribution = predictor._state().explainer.attribution
-    rows, baseline = fitted.rows(pairs).float(), attribution.baseline
-    gaps = fitted.scorer(rows) - fitted.scorer(baseline)
+    rows, baseline = fitted.rows(pairs), attribution.baseline
+    gaps = fitted.scorer(rows) - fitted.scorer(baseline[None])
     assert torch.allclose(attribution.shifts(pairs).sum(1), gaps, atol=0.05)
 
     signals = predictor.explain_numbers(pairs)["signals"]

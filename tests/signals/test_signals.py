@@ -87,7 +87,7 @@ def test_blocks_lose_little_against_one_exact_solve(monkeypatch):
     links = HiddenLinks(known, hidden)
 
     def ndcg():
-        targets = fit(known, "ridge").groups["ridge"].rankings["broad"].targets[links.sources]
+        targets = fit(known, "ridge").groups["ridge"].rankings["broad"].propose(links.sources)
         pairs = torch.stack([links.sources[:, None].expand_as(targets), targets.long()])
         return links.judge_lists(pairs[:, targets != NOBODY], 10).means()["ndcg"]
 

@@ -10,7 +10,7 @@ from graphgym_mdgram.methods.mdgram_plus.list_updates import ListUpdates
 from graphgym_mdgram.methods.mdgram_plus.pair_updates import PairUpdates
 from graphgym_mdgram.nn.pair_network import PairScorer
 
-_HANDOVER = -4.0, -1.0  # the logits between which both scorers count; an average candidate has 0
+_HANDOVER = -4.0, -0.5  # the logits between which both scorers count; an average candidate has 0
 _CACHED_ROWS = 2**12
 
 
@@ -26,7 +26,8 @@ class Blend:
             return _in_blocks(self.by_pairs, rows)
         listed, (low, high) = _in_blocks(self.by_lists, rows), _HANDOVER
         below = (listed < high).nonzero()[:, 0]
-        share = ((listed[below] - low) / (high - low)).relu()
+        way = ((listed[below] - low) / (high - low)).relu()
+        share = way.square() * (3 - 2 * way)  # without a kink at either end
         blended = _in_blocks(self.by_pairs, rows[below]).lerp(listed[below], share)
         return listed.index_copy(0, below, blended)
 
