@@ -13,7 +13,8 @@ from graphgym_mdgram.signals.base import COSTLY_NODES, Fitting
 from graphgym_mdgram.signals.links import Links
 from graphgym_mdgram.signals.ranking import Rankings
 
-_VOTERS = 64
+_VOTERS = 24
+_TWO_SIDED_VOTERS = 64  # such a graph has few other signals
 _VOTE_POWER = 4  # of the cosine, so that near twins outvote the rest
 _WALK_STEPS = 5
 _WALK_GOES_ON = 0.85
@@ -48,9 +49,12 @@ def two_steps(links: Links, algebra: Algebra) -> Matrix:
 
 
 def three_steps(links: Links, algebra: Algebra, first: Links | None = None) -> Matrix:
-    """Along a link, or one of ``first``; back along another; and on along a third."""
-    walk = links.damped(0.4, 0.4)
-    return algebra.three_steps(first or links, walk.T, walk)
+    """Along a link, or one of ``first``; back along another; and on along a third.
+
+    A popular node says little on the way, but is a likely end, so the end is damped least.
+    """
+    back, onward = links.T.damped(0.375, 0.25), links.damped(0.25, 0.25)
+    return algebra.three_steps((first or links).damped(0.4, 0.375), back, onward)
 
 
 def _close_two_steps(graph: Graph, algebra: Algebra) -> Matrix:
@@ -71,9 +75,8 @@ def _pagerank(links: Links, algebra: Algebra) -> Matrix:
 
 def _voters(links: Links, algebra: Algebra) -> Links:
     """For each row, the other rows with the most similar entries."""
-    rows = links.damped(0.5, 0)
-    cosines, similar = algebra.similar_rows(rows, _VOTERS + 1)
-    return voters(cosines, similar)
+    count = _VOTERS if algebra.square else _TWO_SIDED_VOTERS
+    return voters(*algebra.similar_rows(links.damped(0.5, 0), count + 1))
 
 
 def voters(cosines: Tensor, similar: Tensor) -> Links:

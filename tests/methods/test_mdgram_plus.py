@@ -172,12 +172,14 @@ def test_the_folded_network_is_its_head_on_the_heads_inputs(method, kind):
     torch.testing.assert_close(scorer(rows), expected, atol=1e-4, rtol=1e-4)
 
 
-def test_a_large_catalogue_loses_little_by_the_groups_it_is_spared(monkeypatch):
+def test_a_large_catalogue_beats_every_simple_rival_with_fewer_groups(method, monkeypatch):
+    monkeypatch.setattr(descriptors, "_LARGE_SIDE", 100)
     graph = small_graph(3, 3000, degree=24, reach=20, width=0)
     known, hidden = two_sided(graph, np.random.default_rng(2)).without(0.1)
-    whole = ndcg(known, hidden)
-    monkeypatch.setattr(descriptors, "_LARGE_SIDE", 100)
-    assert 0 < abs(ndcg(known, hidden) - whole) < 0.03 * whole
+    assert list(method.start(known, None).descriptors.groups) == ["degrees", "kernels", "low_rank"]
+    links = HiddenLinks(known, hidden)
+    rivals = [links.judge_rows(RIVALS[name](known), 10).means() for name in rivals_for(known)]
+    assert ndcg(known, hidden) > max(rival["ndcg"] for rival in rivals)
 
 
 def test_with_one_hit_a_list_the_order_loss_is_the_cross_entropy():
