@@ -185,10 +185,8 @@ def test_a_config_saved_on_a_cpu_runs_under_lightning_beside_a_gpu(launch, tmp_p
 
 
 def test_two_runs_cannot_share_a_folder(launch, quick):
-    with (
-        FileLock(quick["out_dir"] / "mdgram" / ".lock"),
-        pytest.raises(InputError, match="Another"),
-    ):
+    (folder := quick["out_dir"] / "mdgram").mkdir(parents=True)
+    with FileLock(folder / ".lock"), pytest.raises(InputError, match="Another"):
         launch()
 
 
