@@ -231,7 +231,7 @@ def _in_blocks(
     ).columns
     for place, column in enumerate(columns):  # in place, so that the table is never held twice
         trimmed = pc.utf8_trim_whitespace(column)
-        columns[place] = trimmed if trimmed.nbytes < column.nbytes else column
+        columns[place] = column if trimmed.equals(column) else trimmed
     return pa.table(columns, names), misfits
 
 

@@ -64,6 +64,10 @@ def test_ids_that_look_like_comments_are_data(file, top):
     assert unordered(edges(named)) == unordered(pairs)
 
 
+def test_one_stray_space_makes_no_new_node(file):
+    assert edges(read(file("1,2\n2,3\n" * 100 + "3 ,10\n"))) == PATH
+
+
 def test_a_spreadsheet_error_among_numbers_is_an_id(file):
     assert ("#N/A", "3") in edges(read(file("1,2\n2,3\n#N/A,3\n")))
 
