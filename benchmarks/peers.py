@@ -51,8 +51,11 @@ def _beside_pot(name: str, clouds: Tensor, regularisation: float) -> None:
             found = pot()
             if found.isfinite().all() and objective(found) <= 1.005 * goal:
                 rivals.append((seconds(pot, warm_up=False), f"{mode} in {dtype}"))
-    rival, mode = min(rivals)
     name = f"{len(start)} {name} of width {clouds.size(2)}"
+    if not rivals:
+        show(name, f"{took:.3f} s", "no mode of POT reaches our objective")
+        return
+    rival, mode = min(rivals)
     show(name, f"{took:.3f} s", f"POT {rival:.3f} s", f"{rival / took:.1f}x", mode)
 
 
