@@ -130,7 +130,8 @@ class Maml(MetaLearner):
             if detached.grad is not None:
                 reached.append((x, detached.grad))
         if reached := [(tensor, grad) for tensor, grad in reached if tensor.requires_grad]:
-            torch.autograd.backward(*zip(*reached, strict=True))
+            tensors, grads = zip(*reached, strict=True)
+            torch.autograd.backward(tensors, grads)
         return {"loss": loss, "auc": mean_auc(torch.cat(logits)), **figures}
 
     def epoch(self, optimizer: Optimizer) -> dict[str, Tensor]:

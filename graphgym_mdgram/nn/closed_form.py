@@ -15,7 +15,8 @@ from torch.autograd.function import once_differentiable
 class ClosedForm:
     """One use of a map. Each method keeps on ``self`` the tensors that later ones need.
 
-    A gradient or a change that is zero may be ``None``, unless it is all that a pass has to go on.
+    Among a method's arguments, those that are zero may be ``None``, but never all of them. In
+    :meth:`gradient_change` all may be. A use allows one gradient with ``create_graph``.
     """
 
     link: Tensor

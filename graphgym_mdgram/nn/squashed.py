@@ -2,7 +2,7 @@ r"""DCNN's map :math:`\sigma(x \odot s) W`, with two orders of derivatives in cl
 
 Its input holds every hop, so it is several times as wide as its output. Autograd would pass over
 it some twenty times an inner step. Here each block of nodes goes through all those passes while it
-is in the cache, and nothing as wide is kept, since computing it again is quicker than fetching it.
+is in the cache. Nothing else as wide is kept, since computing it again is as quick as fetching it.
 """
 
 from collections.abc import Iterator
