@@ -1,10 +1,12 @@
 """The real graphs behind docs/ranking.md, which says where each comes from."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -29,6 +31,15 @@ DOMAINS = (
     "openflights",
     "product",
 )
+SPARSE = "power", "router"
+USUAL = tuple(name for name in SMALL + DOMAINS if name not in SPARSE)
+LARGE = "Facebook, whole"
+OTHER_KINDS = (
+    "CollegeMsg, directed",
+    "Cora-ML, directed",
+    "CollegeMsg, future",
+    "Bitcoin OTC, future",
+)
 
 
 class Split(NamedTuple):
@@ -41,17 +52,34 @@ def pairs_of(array: np.ndarray) -> Tensor:
 
 
 def undirected(root: Path, name: str) -> Graph:
+    if name == LARGE:
+        return facebook(root)
     if name in DOMAINS:
         return read_graph(root / "graphs" / name, "0")
     with np.load(root / "benchmarks" / "undirected" / f"{name}.npz") as archive:
         return Graph(int(archive["num_nodes"]), canonical(pairs_of(archive["edges"])))
 
 
-def at_random(graph: Graph) -> Split:
-    return Split(*graph.without(MISSING_SHARE, generator_for("test")))
+def facebook(root: Path) -> Graph:
+    """All 22,470 pages of MUSAE's graph, without features."""
+    edges = pairs_of(pd.read_csv(root / "tables" / "facebook_edges.csv").to_numpy())
+    return Graph(int(edges.max()) + 1, canonical(edges))
 
 
-def other_kinds(root: Path) -> dict[str, Split]:
+def at_random(graph: Graph, seed: int = 0) -> Split:
+    return Split(*graph.without(MISSING_SHARE, generator_for("test", seed)))
+
+
+def split(root: Path, name: str, seed: int) -> Split:
+    """A tenth of the edges hidden at random or, of a graph with times, the last tenth of events."""
+    graph = _other_kinds(root)[name] if name in OTHER_KINDS else undirected(root, name)
+    if graph.events is None:
+        return at_random(graph, seed)
+    return Split(*future_fold(graph, MISSING_SHARE)[:2])
+
+
+@cache
+def _other_kinds(root: Path) -> dict[str, Graph]:
     def table(name: str, time: int, weight: int | None = None) -> Graph:
         reading = ReadOptions(columns=(1, 2), kind=Kind.DIRECTED, time=time, weight=weight)
         return load_graph(root / "tables" / name, options=reading).graph
@@ -61,12 +89,8 @@ def other_kinds(root: Path) -> dict[str, Split]:
     with np.load(root / "benchmarks" / "directed" / "cora_ml.npz") as archive:
         arcs = pairs_of(np.concatenate([archive[part][0] for part in ("train", "val", "test")]))
     citations = Graph(int(arcs.max()) + 1, arcs[:, :0], kind=Kind.DIRECTED).with_rows(arcs)
-    return {
-        "CollegeMsg, directed": at_random(replace(messages, events=None)),
-        "Cora-ML, directed": at_random(citations),
-        "CollegeMsg, future": Split(*future_fold(messages, MISSING_SHARE)[:2]),
-        "Bitcoin OTC, future": Split(*future_fold(ratings, MISSING_SHARE)[:2]),
-    }
+    in_order = replace(messages, events=None), citations, messages, ratings
+    return dict(zip(OTHER_KINDS, in_order, strict=True))
 
 
 def interactions(root: Path, name: str) -> Split:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy.sparse.csgraph import breadth_first_order
 
@@ -35,8 +34,7 @@ def rivals(data: Path, only: Sequence[str] = ()) -> None:
 
 def facebook(data: Path, nodes: int = FACEBOOK_NODES) -> Graph:
     """The first ``nodes`` pages of MUSAE's graph, breadth first from page 0."""
-    edges = graphs.pairs_of(pd.read_csv(data / "tables" / "facebook_edges.csv").to_numpy())
-    adjacency = scipy_adjacency(Graph(int(edges.max()) + 1, canonical(edges)))
+    adjacency = scipy_adjacency(graphs.facebook(data))
     kept = breadth_first_order(adjacency, 0, return_predecessors=False)[:nodes]
     return Graph(
         len(kept), canonical(torch.from_numpy(np.stack(adjacency[kept][:, kept].nonzero())))
