@@ -68,9 +68,9 @@ def _keep_largest(keys: np.ndarray, columns: np.ndarray, count: int, floor: int)
     The bound is searched by counting, which runs on vectors without a branch, and so beats a
     quickselect several times over. Of equal keys, the first are kept.
     """
-    low, high, above, stride = floor, floor, count, _DOUBLING
-    if _count_above(keys, floor) > count:
-        high, above = _largest(keys), 0
+    low, high, above, stride = floor, 0, _count_above(keys, 0), 1  # many rows are mostly zeros
+    if above > count:
+        low, high, above, stride = 0, _largest(keys), np.int32(0), _DOUBLING
     while above < count and high - low > 1:  # more than ``count`` exceed low; ``above`` exceed high
         middle = max((low + high) // 2, high - stride)
         found, stride = _count_above(keys, middle), 2 * stride
@@ -78,7 +78,7 @@ def _keep_largest(keys: np.ndarray, columns: np.ndarray, count: int, floor: int)
             low = middle
         else:
             high, above = middle, found
-    ties, kept = count - above, np.uint64(0)
+    ties, kept = count - above if high > floor else 0, np.uint64(0)
     for at in range(len(keys)):
         own = keys[at]
         keys[kept], columns[kept] = own, columns[at]
