@@ -23,6 +23,13 @@ PATCH_NODES = 1000
 CHEAP_GROUPS = "paths", "degrees", "spectrum"
 """Together about a hundredth of a fit, so they are fitted to the whole graph again."""
 
+# These measure a node against the whole graph, of which a patch is no fair sample.
+_OF_THE_WHOLE_GRAPH = (
+    "features.predicted_degree",
+    "manifold.far_hubness",
+    "manifold.near_hubness",
+)
+_OF_A_LOOKALIKE = "manifold.walk"  # without edges, a node walks just as its stand-in does
 _OWNED_TARGETS = 16
 _HOPS = 4
 _RESTART = 0.3
@@ -35,6 +42,7 @@ class Patch:
     nodes: Tensor  # sorted
     is_owned: Tensor  # for each of them, whether the patch answers for its pairs
     descriptors: Descriptors
+    deferred: list[str]  # how the names begin of the signals that it leaves to the last whole fit
 
     def places(self, nodes: Tensor) -> Tensor:
         """Each node's number in the subgraph, or ``NOBODY``."""
@@ -74,6 +82,8 @@ class Patched(Descriptors):
                 continue
             places = places[:, covered]
             for name, values in patch.descriptors.signals(places).items():
+                if name.startswith(tuple(patch.deferred)):
+                    continue
                 if name in of_one_node:  # the patch holds all the links of its own nodes alone
                     values = values.where(patch.is_owned[places], signals[name][:, covered])
                 signals[name] = signals[name].index_copy(-1, covered, values)
@@ -152,7 +162,10 @@ def fit_patch(
     ]
     nodes = torch.cat(chosen).sort().values
     local = narrowed(subgraph(graph, nodes), generator)
-    return Patch(nodes, torch.isin(nodes, owned), Descriptors.fit(local, groups, generator))
+    is_owned, deferred = torch.isin(nodes, owned), list(_OF_THE_WHOLE_GRAPH)
+    if not is_owned[local.edges].any():
+        deferred.append(_OF_A_LOOKALIKE)
+    return Patch(nodes, is_owned, Descriptors.fit(local, groups, generator), deferred)
 
 
 def subgraph(graph: Graph, nodes: Tensor) -> Graph:

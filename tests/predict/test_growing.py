@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.tables import Tables, usual_graph
 from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.errors import InputError
 from graphgym_mdgram.graph.spaces import Kind
@@ -93,6 +94,22 @@ def test_new_nodes_may_have_features_alone_or_nothing(lean_plus, sizes_fitted):
     assert len(targets(predictor, "twin") & set(near)) >= 7 and len(near) < NODES / 3
     assert len(targets(predictor, "blank")) == len(targets(predictor, "late")) == 10
     assert 0 < predictor.score([("twin", "blank")])[0] < 1
+
+
+def test_a_patch_gives_a_node_without_edges_the_chances_of_a_new_fit(lean_plus, monkeypatch):
+    monkeypatch.setattr(patches, "PATCH_NODES", 300)
+    monkeypatch.setattr(growing, "_NODES_A_PATCH", 300)
+    tables = Tables.of(usual_graph(2000, width=16))
+    new = tables.nodes[:8].assign(id=range(2000, 2008))
+    predictor = LinkPredictor(lean_plus).fit(tables.edges, tables.nodes, kind="undirected")
+    refit = copy(predictor).add(None, new)  # too many for patches
+
+    def chances(node):
+        patched = copy(predictor).add(None, new[new["id"] == node])
+        return [own.top_k(10, [node])["score"].mean() for own in (patched, refit)]
+
+    found, expected = np.log([chances(node) for node in new["id"]]).mean(0)
+    assert abs(found - expected) < np.log(1.5)
 
 
 def test_more_change_gets_more_work(lean_plus, monkeypatch):
