@@ -30,7 +30,7 @@ dataset: {format: domains, task: link_pred}
 domains: {source_known: 0.8}
 train: {mode: meta, eval_period: 1000}
 model: {type: mdgram_plus}
-optim: {base_lr: 0.005, weight_decay: 0, scheduler: cos, max_epoch: 200}
+optim: {base_lr: 0.003, weight_decay: 0.0001, scheduler: cos, max_epoch: 300}
 mdgram_plus: {resplits: 3, generated_tasks: 150, other_kinds: 0.4}
 """
 _LEFT_OUT = "cora+facebook+twitch+wiki_squirrel"
