@@ -86,7 +86,7 @@ def _read_archive(path: Path) -> list[Experiment]:
             raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB.")
         archive = FORMAT.open(path, json.loads(text))
         shared, stored = archive["config"], archive["experiments"]
-        return [Experiment(**one | {"config": shared | one["config"]}) for one in stored]
+        return [Experiment(**one | {"config": _decisive(shared | one["config"])}) for one in stored]
     except _DAMAGE as error:
         raise InputError(f"{path} is not a whole archive of mdgram report: {error}") from error
 
@@ -98,8 +98,13 @@ def _read_folder(folder: Path) -> Experiment:
     tests = {seed: test for seed, test in tests.items() if (test / "stats.json").exists()}
     rows = {seed: read_rows(test / "stats.json")[-1] for seed, test in tests.items()}
     details = {s: _details(test / "graphs.json") for s, test in tests.items() if "auc_0" in rows[s]}
-    config = {k: value for k, value in manifest["config"].items() if not under(k, BOOKKEEPING)}
+    config = _decisive(manifest["config"])
     return Experiment(folder.name, config, len(manifest["seeds"]), rows, details)
+
+
+def _decisive(config: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that change no result, some of which older archives hold."""
+    return {key: value for key, value in config.items() if not under(key, BOOKKEEPING)}
 
 
 def _details(path: Path) -> dict[str, Any]:
