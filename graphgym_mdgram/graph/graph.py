@@ -98,8 +98,9 @@ class Graph:
         Pairs that the graph cannot have, such as self loops, are dropped. Repeats are one edge,
         whose weight is their sum. A pair that is both a link and a non-link is a link.
         """
-        space, allowed = self.space, self.space.allows(links)
-        keys, edge = space.keys(links[:, allowed].long()).unique(return_inverse=True)
+        space, links = self.space, links.long()
+        allowed = space.allows(links)
+        keys, edge = space.keys(links)[allowed].unique(return_inverse=True)
         totals, events = None, None
         if weights is not None:
             weights = weights[allowed].float()

@@ -16,11 +16,15 @@ _DOUBLING = 2**23
 
 @compiled
 def strongest_rows(left: Rows, right: Rows, skip: Rows, count: int, width: int, out: Rows) -> None:
-    """Each row of ``left @ right``, cut to its ``count`` largest positive entries off ``skip``."""
+    """Each row of ``left @ right``, cut to its ``count`` largest positive entries off ``skip``.
+
+    ``out`` gets each row's length where a matrix has its start.
+    """
     starts, middles, weights = left
     right_starts, right_columns, right_values = right
     skip_starts, skip_columns, _ = skip
-    out_starts, out_columns, out_values = out
+    lengths, out_columns, out_values = out
+    written = 0
     sums, is_new = np.zeros(width, np.float32), np.ones(width, np.uint8)
     columns, values = np.empty(width + 1, np.uint32), np.empty(width + 1, np.float32)
     for row in range(len(starts) - 1):
@@ -39,11 +43,11 @@ def strongest_rows(left: Rows, right: Rows, skip: Rows, count: int, width: int, 
             column = columns[at]
             values[at] = sums[column]
             sums[column], is_new[column] = 0, 1
-        start = out_starts[row]
         kept = _keep_largest(values[:reached].view(np.int32), columns, count, np.int64(0))
         for at in range(kept):
-            out_columns[start + at], out_values[start + at] = columns[at], values[at]
-        out_starts[row + 1] = start + kept
+            out_columns[written + at], out_values[written + at] = columns[at], values[at]
+        lengths[row] = kept
+        written += kept
 
 
 @compiled

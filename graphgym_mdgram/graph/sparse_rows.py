@@ -24,6 +24,13 @@ def _part(rows: Rows, part: slice) -> Rows:
     return rows[0][part.start : part.stop + 1], rows[1], rows[2]
 
 
+def _bounds(lengths: np.ndarray) -> np.ndarray:
+    """Where each of consecutive stretches starts, and where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
 def _mean_length(matrix: sp.csr_array) -> float:
     return matrix.nnz / max(matrix.shape[0], 1)
 
@@ -46,20 +53,25 @@ def strongest_product(
     if skip.shape != shape:
         raise ValueError(f"A mask of {skip.shape} does not cover a product of {shape}.")
     count, first, second, skipped = min(count, width), _rows(left), _rows(right), _rows(skip)
-    longest = int(np.diff(right.indptr).max(initial=0))
-    room = np.minimum(np.diff(left.indptr).astype(np.int64) * longest, count)
+    work = np.diff(_bounds(np.diff(right.indptr)[left.indices])[left.indptr])
+    room = _bounds(np.minimum(work, count))
+    columns, values = np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)
+    lengths = np.empty(size, np.int32)
 
-    def multiply(part: slice) -> sp.csr_array:
-        rows, entries = len(room[part]), room[part].sum()
-        starts, columns = np.zeros(rows + 1, np.int32), np.empty(entries, np.int32)
-        out = starts, columns, np.empty(entries, np.float32)
+    def multiply(part: slice) -> slice:
+        out = lengths[part], columns[room[part.start] :], values[room[part.start] :]
         sparse_loops.strongest_rows(
             _part(first, part), second, _part(skipped, part), count, width, out
         )
-        return sp.csr_array(out[::-1], shape=(rows, width))
+        return part
 
-    parts = in_parts(size, _STEPS_AN_ENTRY * left.nnz * _mean_length(right), multiply)
-    return parts[0] if len(parts) == 1 else sp.vstack(parts, format="csr")
+    parts = in_parts(size, _STEPS_AN_ENTRY * work.sum(), multiply)
+    starts = _bounds(lengths)
+    for part in parts[1:]:  # close the gaps that the parts have left
+        start, stop, written = starts[part.start], starts[part.stop], room[part.start]
+        for own in (columns, values):
+            own[start:stop] = own[written : written + stop - start]
+    return sp.csr_array((values, columns, starts.astype(np.int32)), shape=shape)
 
 
 def strongest(matrix: sp.csr_array, count: int, skip: sp.csr_array | None = None) -> sp.csr_array:
