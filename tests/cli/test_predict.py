@@ -30,7 +30,8 @@ def test_top_links_equal_the_apis_and_only_csv_is_escaped(capfd):
     main(["predict", "edges.csv", "--features", "nodes.csv", "--top", "3", "--out", "o.parquet"])
     shown, expected = capfd.readouterr(), LinkPredictor().fit("edges.csv", "nodes.csv").top_k(3)
     assert shown.err.startswith("120 nodes,")
-    pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), expected)
+    with pd.option_context("mode.string_storage", "pyarrow"):  # the default from pandas 3 on
+        pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), expected)
     restored = read(io.StringIO(shown.out)).replace("'=1+1", "=1+1")
     assert "\n'=1+1," in shown.out
     pd.testing.assert_frame_equal(restored, expected, check_dtype=False)
