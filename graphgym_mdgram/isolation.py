@@ -46,7 +46,7 @@ def isolated(generator: torch.Generator | None = None) -> Iterator[None]:
         for device_type in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
             stack.enter_context(torch.autocast(device_type, enabled=False))
         # These two slow every call of PyTorch a little, so they are entered only when needed.
-        if torch.get_default_device().type != "cpu":
+        if not torch.empty(0).is_cpu:  # 2.6's get_default_device() misses `with torch.device()`
             stack.enter_context(torch.device("cpu"))
         if generator is not None or torch.get_default_dtype() is not torch.float32:
             stack.enter_context(Isolated(generator))

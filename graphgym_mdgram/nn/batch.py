@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from graphgym_mdgram.graph.adjacency import Csr, gcn_matrix, propagate
@@ -50,10 +49,14 @@ class GraphBatch:
 
     def pad(self, values: Sequence[Tensor]) -> Tensor:
         """Stack one ``[..., nodes, C]`` tensor for each graph."""
-        gaps = [self.width - value.size(-2) for value in values]
-        return torch.stack(
-            [F.pad(v, (0, 0, 0, gap)) if gap else v for v, gap in zip(values, gaps, strict=True)]
-        )
+        return torch.stack([self._padded(value) for value in values])
+
+    def _padded(self, value: Tensor) -> Tensor:
+        """PyTorch 2.6's ``F.pad`` refuses a tensor without channels."""
+        *leading, nodes, channels = value.shape
+        if nodes == self.width:
+            return value
+        return torch.cat([value, value.new_zeros(*leading, self.width - nodes, channels)], dim=-2)
 
     def unpad(self, x: Tensor) -> list[Tensor]:
         return [own[: graph.num_nodes] for own, graph in zip(x, self.graphs, strict=True)]
