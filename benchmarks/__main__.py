@@ -29,14 +29,19 @@ def _sizes(text: str) -> list[int]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description="Time every path; run it on an idle machine.")
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks", description="Time every path; run it on an idle machine."
+    )
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(MODULES)} (default: all)")
     parser.add_argument(
         "--data", type=Path, help=f"the folder of real graphs, for {' and '.join(NEED_DATA)}"
     )
     one = parser.add_argument_group("for one section")
     one.add_argument(
-        "--only", type=names, metavar="PART,...", help="parts of predict, million, rivals or gpu"
+        "--only",
+        type=names,
+        metavar="PART,...",
+        help="parts of predict, million, rivals, backbones or gpu",
     )
     one.add_argument(
         "--nodes", type=_sizes, metavar="N,...", help="sizes for predict, serving, million or gpu"

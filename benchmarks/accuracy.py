@@ -19,7 +19,9 @@ SECTIONS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the lists and scores on real graphs.")
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks.accuracy", description="Measure the lists and scores on real graphs."
+    )
     parser.add_argument("data", type=Path, help="the folder that docs/ranking.md describes")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--model", type=Path, default=PRETRAINED, help="default: the packaged one")

@@ -1,4 +1,4 @@
-"""Retrain the packaged model: python run/pretrain.py DOMAINS_DIR [--out FILE]"""
+"""Train a model like the packaged one: python run/pretrain.py DOMAINS_DIR --out FILE"""
 
 from graphgym_mdgram.gym.run.pretrain import main
 

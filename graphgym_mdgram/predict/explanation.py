@@ -66,6 +66,9 @@ class Explainer:
         if common:
             examples = _listed([node for (node,) in paths]) + (", ..." if common > _NAMED else "")
             parts.append(f"{common:,} common neighbour{'s' * (common > 1)}: {examples}")
+        elif paths and self.named.graph.kind is Kind.TWO_SIDED:  # both sides may have an id
+            links = [f"{one} (shared with {two})" for one, two in paths]
+            parts.append(f"the source's links to {_listed(links)}")
         elif paths:
             parts.append("paths through " + _listed([f"{one} then {two}" for one, two in paths]))
         if shared:

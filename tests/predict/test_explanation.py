@@ -94,6 +94,12 @@ def test_resetting_the_named_signals_lowers_a_score_more_than_resetting_others(l
     assert drops[0] > 2 * drops[1] > 0
 
 
+def test_a_two_sided_reason_tells_the_sides_apart(lean_plus):
+    predictor = LinkPredictor(lean_plus).fit([(1, 2), (3, 2), (3, 3), (2, 1)], kind="two-sided")
+    (reason,) = predictor.explain([(1, 3)])["reason"]
+    assert reason.startswith("the source's links to 2 (shared with 3)")
+
+
 def test_the_reason_is_in_the_users_ids_and_words(lean_plus):
     ends = "ann bob, ann cy, dee bob, dee cy, cy eve, eve flo, flo gus, gus hal, hal eve, dee ann"
     edges = pd.DataFrame([[*pair.split(), 1] for pair in ends.split(",")], columns=[*"ab", "label"])

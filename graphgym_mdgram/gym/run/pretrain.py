@@ -22,7 +22,6 @@ from graphgym_mdgram.gym.run.runner import run
 from graphgym_mdgram.io.atomic import write_text
 from graphgym_mdgram.io.model_file import read_model, write_model
 from graphgym_mdgram.plugins import add_plugin_argument, load_plugins
-from graphgym_mdgram.predict.predictor import PRETRAINED
 from graphgym_mdgram.seeding import derive_seed
 
 _CONFIG = """
@@ -42,7 +41,7 @@ _SHRINKAGE = 0.85
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Meta-train the model that the package ships.")
+    parser = argparse.ArgumentParser(description="Meta-train a model like the packaged one.")
     parser.add_argument("domains", type=Path, help="a folder with one folder for each domain")
     parser.add_argument(
         "--graphs", type=Path, metavar="DIR", help="also train on each NAME.npz with E x 2 `edges`"
@@ -52,7 +51,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         default=_LEFT_OUT,
         help=f"names or patterns to leave out, joined by + (default: {_LEFT_OUT})",
     )
-    parser.add_argument("--out", type=Path, default=PRETRAINED, help="default: the packaged file")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="the model to write"
+    )
     parser.add_argument("opts", nargs="*", metavar="KEY VALUE", help="config overrides")
     add_plugin_argument(parser)
     args = parser.parse_intermixed_args(argv)
