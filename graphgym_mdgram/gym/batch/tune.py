@@ -21,6 +21,7 @@ from graphgym_mdgram.gym.batch.space import METHOD, read_space, spaces_by_method
 from graphgym_mdgram.gym.plugin.config import stated
 from graphgym_mdgram.gym.plugin.effects import unread_keys
 from graphgym_mdgram.gym.run.options import configure, read_overrides, read_yaml, typed
+from graphgym_mdgram.gym.run.plain import ERRORS
 from graphgym_mdgram.gym.run.runner import positive
 from graphgym_mdgram.gym.run.unread import GENERATED, check_grid
 from graphgym_mdgram.io.atomic import write_text
@@ -30,7 +31,7 @@ from graphgym_mdgram.text_table import aligned
 
 _VALIDATION = "val_"
 _DEFAULT_METRICS = ("val_auc", "val_accuracy", "val_mae", "val_loss")
-_ERRORS = ("val_loss", "val_mae", "val_mse", "val_rmse")
+_ERRORS = [f"val_{name}" for name in ERRORS]
 """The figures for which lower is better."""
 
 
