@@ -37,7 +37,8 @@ class ModulatedVGAE(VGAE):
     def __init__(self, parts: Parts, settings: MIGNNSettings) -> None:
         super().__init__(parts, settings.dim, settings.latent)
         self.norm_weight = settings.norm_weight
-        self.sizes = [p.numel() for p in (*self.encoder.parameters(), *self.decoder.parameters())]
+        priors = *self.encoder.parameters(), *self.decoder.parameters()
+        self.sizes = [prior.numel() for prior in priors if prior.requires_grad]
         self.attention = nn.ModuleList(nn.Linear(width, width) for width in self.widths)
         self.code = nn.Linear(sum(self.widths), settings.code_dim)
         self.maps = nn.Parameter(torch.zeros(2, settings.code_dim, sum(self.sizes)))
