@@ -12,7 +12,7 @@ from graphgym_mdgram.predict.predictor import PRETRAINED
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(top_ten.lists, top_ten.transfer, top_ten.parts),
+        *(top_ten.lists, top_ten.transfer, top_ten.parts, top_ten.spared),
         *(public.recommenders, public.small, public.pairs),
     )
 }

@@ -1,5 +1,6 @@
 """NDCG@10 on real graphs beside the best simple rival's, and what each part of MD-Gram+ adds."""
 
+import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, geometric_mean
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -17,18 +19,24 @@ from benchmarks import graphs
 from benchmarks.common import show
 from benchmarks.graphs import Split
 from benchmarks.judging import Trial, fit, judge, ndcg, rival_ndcgs, spread
+from benchmarks.tables import two_sided
 from graphgym_mdgram import LinkPredictor
 from graphgym_mdgram.graph.graph import Graph
 from graphgym_mdgram.graph.pairs import contains
+from graphgym_mdgram.graph.spaces import Kind
+from graphgym_mdgram.io.load import load_graph
 from graphgym_mdgram.io.model_file import read_model, write_model
+from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.methods.mdgram_plus.method import MDGramPlus
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.nn.link import Parts
 from graphgym_mdgram.seeding import seeded
+from graphgym_mdgram.signals import descriptors
 
 EXHAUSTIVE_NODES = 150
 BINS = 0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1
 WELL_FILLED = 50  # rows that a bin expects to come true
+SPARED_NODES = 40_000
 SWITCHED_OFF: dict[str, dict[str, int]] = {
     "nothing": {},
     "lists": {"support_lists": 0},
@@ -130,6 +138,22 @@ def parts(trial: Trial) -> None:
             config = saved.config | {f"mdgram_plus.{key}": own for key, own in switches.items()}
             write_model(path := Path(scratch, name), replace(saved, config=config))
             _mean_ratio(f"without {name}", trial, partial(fit, path))
+
+
+def spared(trial: Trial) -> None:
+    """What a large, sparse two-sided graph loses by the groups that it leaves out."""
+    generated = load_graph(two_sided(SPARED_NODES).edges, options=ReadOptions(kind=Kind.TWO_SIDED))
+    splits = {
+        "gowalla": graphs.interactions(trial.root, "gowalla"),
+        "generated": graphs.at_random(generated.graph),
+    }
+    for name, split in splits.items():
+        links, shares = judge(split, None), []
+        for seed in trial.seeds:
+            usual = ndcg(fit(trial.model, split.known, seed), links)
+            with patch.object(descriptors, "LARGE_SIDE", math.inf):
+                shares.append(usual / ndcg(fit(trial.model, split.known, seed), links))
+        show(f"{name}, as a share of the NDCG with every group", spread(shares))
 
 
 def _mean_ratio(title: str, trial: Trial, run: Callable[[Graph, int], LinkPredictor]) -> None:

@@ -47,7 +47,7 @@ GROUPS: dict[str, type[Group]] = {
 
 _FITTED_FIRST = "features", "manifold"  # the order of fitting fixes each group's random draws
 _COVERED_BY_LOW_RANK = "paths", "spectrum", "ridge"
-_LARGE_SIDE = 10_000
+LARGE_SIDE = 10_000
 _BLOCK_PAIRS = {"cpu": 40_000, "cuda": 2**17}
 
 
@@ -141,7 +141,7 @@ def worth_fitting(graph: Graph, names: Collection[str]) -> list[str]:
     """``names``, less those that cost much and add next to nothing on such a graph."""
     is_catalogue = (
         graph.kind is Kind.TWO_SIDED
-        and min(len(graph.space.sources), len(graph.space.targets)) >= _LARGE_SIDE
+        and min(len(graph.space.sources), len(graph.space.targets)) >= LARGE_SIDE
         and graph.num_nodes <= COSTLY_NODES
         and is_sparse(graph)
     )

@@ -173,7 +173,7 @@ def test_the_folded_network_is_its_head_on_the_heads_inputs(method, kind):
 
 
 def test_a_large_catalogue_beats_every_simple_rival_with_fewer_groups(method, monkeypatch):
-    monkeypatch.setattr(descriptors, "_LARGE_SIDE", 100)
+    monkeypatch.setattr(descriptors, "LARGE_SIDE", 100)
     graph = small_graph(3, 3000, degree=24, reach=20, width=0)
     known, hidden = two_sided(graph, np.random.default_rng(2)).without(0.1)
     assert list(method.start(known, None).descriptors.groups) == ["degrees", "kernels", "low_rank"]
