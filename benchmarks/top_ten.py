@@ -21,7 +21,9 @@ from benchmarks.graphs import Split
 from benchmarks.judging import Trial, fit, judge, ndcg, rival_ndcgs, spread
 from benchmarks.tables import two_sided
 from graphgym_mdgram import LinkPredictor
+from graphgym_mdgram.evaluation.metrics import auc
 from graphgym_mdgram.graph.graph import Graph
+from graphgym_mdgram.graph.non_edges import NonEdges
 from graphgym_mdgram.graph.pairs import contains
 from graphgym_mdgram.graph.spaces import Kind
 from graphgym_mdgram.io.load import load_graph
@@ -30,7 +32,7 @@ from graphgym_mdgram.io.options import ReadOptions
 from graphgym_mdgram.methods.mdgram_plus.method import MDGramPlus
 from graphgym_mdgram.methods.mdgram_plus.settings import MDGramPlusSettings
 from graphgym_mdgram.nn.link import Parts
-from graphgym_mdgram.seeding import seeded
+from graphgym_mdgram.seeding import generator_for, seeded
 from graphgym_mdgram.signals import descriptors
 
 EXHAUSTIVE_NODES = 150
@@ -148,12 +150,20 @@ def spared(trial: Trial) -> None:
         "generated": graphs.at_random(generated.graph),
     }
     for name, split in splits.items():
-        links, shares = judge(split, None), []
-        for seed in trial.seeds:
-            usual = ndcg(fit(trial.model, split.known, seed), links)
-            with patch.object(descriptors, "LARGE_SIDE", math.inf):
-                shares.append(usual / ndcg(fit(trial.model, split.known, seed), links))
-        show(f"{name}, as a share of the NDCG with every group", spread(shares))
+        links = judge(split, None)
+        free = NonEdges(torch.cat([split.known.edges, split.hidden], 1), split.known.space)
+        pairs = split.hidden, free.sample(split.hidden.size(1), generator=generator_for("spared"))
+        for title, side in (("by default", descriptors.LARGE_SIDE), ("with every group", math.inf)):
+            ndcgs, aucs = [], []
+            for seed in trial.seeds:
+                with patch.object(descriptors, "LARGE_SIDE", side):
+                    predictor = fit(trial.model, split.known, seed)
+                ndcgs.append(ndcg(predictor, links))
+                aucs.append(
+                    100
+                    * auc(*(torch.from_numpy(predictor.score_numbers(own)) for own in pairs)).item()
+                )
+            show(f"{name}, {title}", f"NDCG@10 {spread(ndcgs, 4)}", f"AUC {spread(aucs, 2)}")
 
 
 def _mean_ratio(title: str, trial: Trial, run: Callable[[Graph, int], LinkPredictor]) -> None:

@@ -1,4 +1,4 @@
-"""Products of sparse matrices, cut to the largest few entries of each row as they are made."""
+"""The largest few entries of each row of a matrix or product, and the overlaps of rows."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from graphgym_mdgram.compiled import in_parts
 from graphgym_mdgram.graph import sparse_loops
 from graphgym_mdgram.graph.sparse_loops import Rows
 
+_LOW_HALF = 2**32 - 1
 _STEPS_AN_ENTRY = 4  # to choose or sort it
 
 
@@ -107,7 +108,7 @@ def ranked(matrix: sp.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
         packed = np.zeros(values[part].shape, np.int64)
         sparse_loops.pack_entries(_part(rows, part), packed)
         packed.sort()
-        columns[part] = packed
+        columns[part] = packed  # which keeps the low half
         values[part] = np.negative(np.right_shift(packed, 32, out=packed), out=packed)
 
     in_parts(len(values), _STEPS_AN_ENTRY * values.size, sort)
@@ -118,17 +119,15 @@ def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """:func:`ranked` for a dense matrix, whose entries may have either sign."""
     if count > matrix.shape[1]:
         raise ValueError(f"A matrix of {matrix.shape} has no {count} columns.")
-    matrix, packed = (
-        np.ascontiguousarray(matrix, np.float32),
-        np.empty((len(matrix), count), np.int64),
-    )
+    matrix = np.ascontiguousarray(matrix, np.float32)
+    packed = np.empty((len(matrix), count), np.int64)
 
     def sort(part: slice) -> None:
         sparse_loops.pack_largest(matrix[part], packed[part])
         packed[part].sort()
 
     in_parts(len(matrix), matrix.size, sort)
-    columns = packed.astype(np.int32).astype(np.int64)
+    columns = packed & _LOW_HALF
     return np.take_along_axis(matrix, columns, 1), columns
 
 

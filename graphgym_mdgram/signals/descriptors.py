@@ -46,7 +46,7 @@ GROUPS: dict[str, type[Group]] = {
 """A signal's full name is its group's, a full stop, and its own. New groups go last."""
 
 _FITTED_FIRST = "features", "manifold"  # the order of fitting fixes each group's random draws
-_COVERED_BY_LOW_RANK = "paths", "spectrum", "ridge"
+_SPARED_A_CATALOGUE = "paths", "ridge"  # its lists could spare the spectrum too, but not its AUC
 LARGE_SIDE = 10_000
 _BLOCK_PAIRS = {"cpu": 40_000, "cuda": 2**17}
 
@@ -118,6 +118,8 @@ class Descriptors:
 
 
 class HeadStart(NamedTuple):
+    """``kept`` groups stand as they are, and ``earlier`` ones are gone on from."""
+
     kept: dict[str, Group]
     earlier: list[Group]
     depths: dict[str, list[int]] | None
@@ -138,14 +140,14 @@ class HeadStart(NamedTuple):
 
 
 def worth_fitting(graph: Graph, names: Collection[str]) -> list[str]:
-    """``names``, less those that cost much and add next to nothing on such a graph."""
+    """``names``, less those that cost much and add little on such a graph."""
     is_catalogue = (
         graph.kind is Kind.TWO_SIDED
         and min(len(graph.space.sources), len(graph.space.targets)) >= LARGE_SIDE
         and graph.num_nodes <= COSTLY_NODES
         and is_sparse(graph)
     )
-    spared = _COVERED_BY_LOW_RANK if is_catalogue and "low_rank" in names else ()
+    spared = _SPARED_A_CATALOGUE if is_catalogue and "low_rank" in names else ()
     return [name for name in names if name not in spared]
 
 

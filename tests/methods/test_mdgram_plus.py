@@ -176,7 +176,7 @@ def test_a_large_catalogue_beats_every_simple_rival_with_fewer_groups(method, mo
     monkeypatch.setattr(descriptors, "LARGE_SIDE", 100)
     graph = small_graph(3, 3000, degree=24, reach=20, width=0)
     known, hidden = two_sided(graph, np.random.default_rng(2)).without(0.1)
-    assert list(method.start(known, None).descriptors.groups) == ["degrees", "kernels", "low_rank"]
+    assert not method.start(known, None).descriptors.groups.keys() & {"paths", "ridge"}
     links = HiddenLinks(known, hidden)
     rivals = [links.judge_rows(RIVALS[name](known), 10).means() for name in rivals_for(known)]
     assert ndcg(known, hidden) > max(rival["ndcg"] for rival in rivals)
