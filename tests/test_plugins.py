@@ -66,7 +66,7 @@ def test_a_plugins_own_error_keeps_its_traceback(lab):
 @pytest.mark.parametrize("script", sorted(ROOT.glob("run/*.py")), ids=lambda path: path.stem)
 def test_every_script_loads_plugins_first(script):
     needed = {"main": "--cfg x", "agg_batch": "--dir x", "tune": "--cfg x --space x"}
-    needed |= {"configs_gen": "--config x --grid x"}
+    needed |= {"configs_gen": "--config x --grid x", "pretrain": "x --out x"}
     exec(script.read_text(), names := {"__name__": script.stem})
     with pytest.raises(SystemExit, match=r"no plugin at absent\.py"):
         names["main"]([*needed.get(script.stem, "x").split(), "--plugin", "absent.py"])
