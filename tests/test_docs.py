@@ -63,7 +63,7 @@ def test_the_readmes_aucs_are_the_archives():
     methods = {"mdgram_plus"}, {"heuristic"}, baselines, {"mdgram"}
     assert [row[1:] for row in ours] == [[best(own, name) for name in targets] for own in methods]
     paper = [PUBLISHED["auc", "mdgram", name, 0.2] for name in ("academic", "product")]
-    assert published[1::2] == [f"{value:.1f}" for value in paper]
+    assert published[1::2] == [f"{value:.2f}" for value in paper]
 
 
 def test_the_readmes_other_figures_stand_in_the_rows_that_they_cite():
