@@ -21,7 +21,7 @@ from graphgym_mdgram.signals.features import narrowed
 
 PATCH_NODES = 1000
 CHEAP_GROUPS = "paths", "degrees", "spectrum"
-"""Together about a hundredth of a fit, so they are fitted to the whole graph again."""
+"""Together a small part of a fit, so they are fitted to the whole graph again."""
 
 # These measure a node against the whole graph, of which a patch is no fair sample.
 _OF_THE_WHOLE_GRAPH = (
@@ -42,7 +42,12 @@ class Patch:
     nodes: Tensor  # sorted
     is_owned: Tensor  # for each of them, whether the patch answers for its pairs
     descriptors: Descriptors
-    deferred: list[str]  # how the names begin of the signals that it leaves to the last whole fit
+    has_edges: bool  # whether its own nodes have any
+
+    @property
+    def deferred(self) -> tuple[str, ...]:
+        """How the names begin of the signals that it leaves to the last whole fit."""
+        return _OF_THE_WHOLE_GRAPH if self.has_edges else (*_OF_THE_WHOLE_GRAPH, _OF_A_LOOKALIKE)
 
     def places(self, nodes: Tensor) -> Tensor:
         """Each node's number in the subgraph, or ``NOBODY``."""
@@ -82,7 +87,7 @@ class Patched(Descriptors):
                 continue
             places = places[:, covered]
             for name, values in patch.descriptors.signals(places).items():
-                if name.startswith(tuple(patch.deferred)):
+                if name.startswith(patch.deferred):
                     continue
                 if name in of_one_node:  # the patch holds all the links of its own nodes alone
                     values = values.where(patch.is_owned[places], signals[name][:, covered])
@@ -162,10 +167,9 @@ def fit_patch(
     ]
     nodes = torch.cat(chosen).sort().values
     local = narrowed(subgraph(graph, nodes), generator)
-    is_owned, deferred = torch.isin(nodes, owned), list(_OF_THE_WHOLE_GRAPH)
-    if not is_owned[local.edges].any():
-        deferred.append(_OF_A_LOOKALIKE)
-    return Patch(nodes, is_owned, Descriptors.fit(local, groups, generator), deferred)
+    is_owned = torch.isin(nodes, owned)
+    has_edges = bool(is_owned[local.edges].any())
+    return Patch(nodes, is_owned, Descriptors.fit(local, groups, generator), has_edges)
 
 
 def subgraph(graph: Graph, nodes: Tensor) -> Graph:

@@ -36,7 +36,7 @@ def merge(
     """``[S, at most count]``: the new targets with the largest sums of reciprocal ranks."""
     places = [torch.arange(own.size(1), device=own.device) for own in proposals]
     merits = (torch.cat(places).float() + _RANK_OFFSET).reciprocal()
-    targets, order = _sorted_rows(torch.cat([own.int() for own in proposals], dim=1))
+    targets, order = _sorted_rows(torch.cat([own.long() for own in proposals], dim=1))
     slots = (targets.diff(prepend=targets[:, :1]) != 0).cumsum(1)
     totals = torch.zeros_like(targets, dtype=merits.dtype).scatter_add_(1, slots, merits[order])
     distinct = torch.full_like(targets, NOBODY).scatter_(1, slots, targets)
@@ -51,7 +51,7 @@ def merge(
 
 def _sorted_rows(nodes: Tensor) -> tuple[Tensor, Tensor]:
     """``nodes.sort(stable=True)``. On a CPU, NumPy's vectorised sort is several times quicker."""
-    packed = nodes.long() << _PLACE_BITS | torch.arange(nodes.size(1), device=nodes.device)
+    packed = nodes << _PLACE_BITS | torch.arange(nodes.size(1), device=nodes.device)
     if packed.is_cpu:
         packed.numpy().sort()
     else:
